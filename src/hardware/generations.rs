@@ -1,14 +1,20 @@
-//! The GPU generations that have an occupancy model, and how to recognise them.
+//! The GPU generations that have an occupancy model, and how to tell a device's generation.
 //!
-//! NVIDIA's figures are those of CUDA's `cuda_occupancy.h`, and AMD's those of Mesa's `ac_gpu_info.c`.
+//! NVIDIA's figures are from CUDA's `cuda_occupancy.h`, and AMD's are from Mesa's `ac_gpu_info.c`.
 
-use super::occupancy::{AmdSimd, NvidiaSm, OccupancyModel, Pairing};
+use super::occupancy::{AmdSimd, NvidiaSm, OccupancyModel, WgpMode};
 use super::units::RADV;
 use crate::plan::{Device, Queue};
 
+/// NVIDIA's PCI vendor id.
 pub const NVIDIA: u32 = 0x10DE;
+/// AMD's PCI vendor id.
 pub const AMD: u32 = 0x1002;
 
+/// From this version of Mesa on, RADV uses WGP mode only for workgroups that have no LDS.
+const MESA_WITH_SELECTIVE_WGP_MODE: [u32; 2] = [25, 3];
+
+/// A GPU generation: the name that records give it, and its occupancy model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Hardware {
     pub name: &'static str,
@@ -16,60 +22,61 @@ pub struct Hardware {
 }
 
 impl Hardware {
-    /// Such as 2 for RDNA2.
+    /// The number in the name of an RDNA generation, such as 2 for RDNA2. `None` for any other hardware.
     pub fn rdna_generation(self) -> Option<u32> {
         self.name.strip_prefix("RDNA")?.chars().next()?.to_digit(10)
     }
 }
 
-const fn sm(
+/// An NVIDIA generation, from one line of the table below.
+const fn nvidia(
     name: &'static str,
-    [warps, blocks, shared_kib, shared_granule, shared_reserve]: [u64; 5],
+    [warps, workgroups, shared_kib, shared_granule, shared_reserve]: [u64; 5],
 ) -> Hardware {
-    Hardware {
-        name,
-        model: OccupancyModel::Nvidia(NvidiaSm { warps, blocks, shared_kib, shared_granule, shared_reserve }),
-    }
+    let sm = NvidiaSm { warps, workgroups, shared_kib, shared_granule, shared_reserve };
+    Hardware { name, model: OccupancyModel::Nvidia(sm) }
 }
 
-const fn simd(
+/// An AMD generation, from one line of the table below. [`of`] sets the WGP mode, which depends on the driver.
+const fn amd(
     name: &'static str,
     [slots, registers, register_granule, lds_granule]: [u64; 4],
-    rdna: bool,
+    is_rdna: bool,
 ) -> Hardware {
-    Hardware {
-        name,
-        model: OccupancyModel::Amd(AmdSimd {
-            slots,
-            registers,
-            register_granule,
-            lds_granule,
-            rdna,
-            pairing: Pairing::Never,
-        }),
-    }
+    let simd = AmdSimd { slots, registers, register_granule, lds_granule, is_rdna, wgp_mode: WgpMode::Never };
+    Hardware { name, model: OccupancyModel::Amd(simd) }
 }
 
-pub const PASCAL: Hardware = sm("Pascal or Volta", [64, 32, 96, 256, 0]);
-pub const TURING: Hardware = sm("Turing", [32, 16, 64, 256, 0]);
-pub const A100: Hardware = sm("Ampere GA100", [64, 32, 164, 128, 1024]);
-pub const AMPERE: Hardware = sm("Ampere", [48, 16, 100, 128, 1024]);
-pub const ADA: Hardware = sm("Ada", [48, 24, 100, 128, 1024]);
-/// Its shared memory is as `calibrate` measures it on each Vulkan queue, on driver 580. CUDA gets 228 KiB.
-pub const HOPPER: Hardware = sm("Hopper", [64, 32, 48, 256, 0]);
-pub const HOPPER_COMPUTE_QUEUE: Hardware = sm("Hopper", [64, 32, 100, 256, 0]);
-pub const BLACKWELL: Hardware = sm("Blackwell RTX", [48, 24, 100, 128, 1024]);
-pub const B200: Hardware = sm("Blackwell GB100", [64, 32, 228, 128, 1024]);
+const fn gcn(name: &'static str, figures: [u64; 4]) -> Hardware {
+    amd(name, figures, false)
+}
 
-pub const POLARIS: Hardware = simd("GCN (Polaris)", [8, 256, 4, 512], false);
-pub const GCN: Hardware = simd("GCN", [10, 256, 4, 512], false);
-pub const RDNA1: Hardware = simd("RDNA1", [20, 512, 4, 512], true);
-pub const RDNA2: Hardware = simd("RDNA2", [16, 512, 8, 1024], true);
-pub const RDNA3_SMALL: Hardware = simd("RDNA3 (small)", [16, 512, 8, 1024], true);
-pub const RDNA3_LARGE: Hardware = simd("RDNA3", [16, 768, 12, 1024], true);
-pub const RDNA4: Hardware = simd("RDNA4", [16, 768, 12, 1024], true);
+const fn rdna(name: &'static str, figures: [u64; 4]) -> Hardware {
+    amd(name, figures, true)
+}
 
-/// Mesa's names for chips, old and new. RADV puts them in its devices' names.
+// For each SM: warps, workgroups, KiB of shared memory, and that memory's granule and reserve in bytes.
+pub const PASCAL: Hardware = nvidia("Pascal or Volta", [64, 32, 96, 256, 0]);
+pub const TURING: Hardware = nvidia("Turing", [32, 16, 64, 256, 0]);
+pub const A100: Hardware = nvidia("Ampere GA100", [64, 32, 164, 128, 1024]);
+pub const AMPERE: Hardware = nvidia("Ampere", [48, 16, 100, 128, 1024]);
+pub const ADA: Hardware = nvidia("Ada", [48, 24, 100, 128, 1024]);
+/// Hopper's shared memory is what `calibrate` measures on each Vulkan queue with driver 580. CUDA gets 228 KiB.
+pub const HOPPER: Hardware = nvidia("Hopper", [64, 32, 48, 256, 0]);
+pub const HOPPER_COMPUTE_QUEUE: Hardware = nvidia("Hopper", [64, 32, 100, 256, 0]);
+pub const BLACKWELL: Hardware = nvidia("Blackwell RTX", [48, 24, 100, 128, 1024]);
+pub const B200: Hardware = nvidia("Blackwell GB100", [64, 32, 228, 128, 1024]);
+
+// For each SIMD: wave slots, VGPRs, the VGPR granule, and the LDS granule in bytes.
+pub const POLARIS: Hardware = gcn("GCN (Polaris)", [8, 256, 4, 512]);
+pub const GCN: Hardware = gcn("GCN", [10, 256, 4, 512]);
+pub const RDNA1: Hardware = rdna("RDNA1", [20, 512, 4, 512]);
+pub const RDNA2: Hardware = rdna("RDNA2", [16, 512, 8, 1024]);
+pub const RDNA3_SMALL: Hardware = rdna("RDNA3 (small)", [16, 512, 8, 1024]);
+pub const RDNA3_LARGE: Hardware = rdna("RDNA3", [16, 768, 12, 1024]);
+pub const RDNA4: Hardware = rdna("RDNA4", [16, 768, 12, 1024]);
+
+/// Mesa's names, old and new, for the chips of each AMD generation. RADV puts the chip's name in the device's name.
 const CHIPS: [(Hardware, &[&str]); 7] = [
     (POLARIS, &["polaris10", "polaris11", "polaris12", "vegam"]),
     (GCN, &["vega10", "vega12", "vega20", "raven", "raven2", "renoir"]),
@@ -99,7 +106,7 @@ const CHIPS: [(Hardware, &[&str]); 7] = [
     (RDNA4, &["gfx1200", "gfx1201"]),
 ];
 
-/// The generation of one of Mesa's chip names.
+/// The generation of the AMD chip that Mesa calls `name`, such as `navi21` or `gfx1201`.
 pub fn chip(name: &str) -> Option<Hardware> {
     let name = name.to_ascii_lowercase();
     CHIPS
@@ -108,35 +115,35 @@ pub fn chip(name: &str) -> Option<Hardware> {
         .map(|(hardware, _)| *hardware)
 }
 
-/// `None` for a GPU that has no model, rather than that of its nearest relative.
+/// The generation of a device. An unknown GPU gets `None`, and never the model of its nearest relative.
 pub fn of(device: &Device) -> Option<Hardware> {
-    let named = || device.name.split([' ', '(', ')']).find_map(chip);
     match device.vendor_id {
-        NVIDIA => nvidia(device.device_id, device.queue),
-        AMD => named()
-            .or_else(|| amd(device.device_id))
-            .map(|hardware| paired(hardware, device)),
+        NVIDIA => nvidia_by_device_id(device.device_id, device.queue),
+        AMD => {
+            let by_name = device.name.split([' ', '(', ')']).find_map(chip);
+            let hardware = by_name.or_else(|| amd_by_device_id(device.device_id))?;
+            Some(with_wgp_mode(hardware, device))
+        }
         _ => None,
     }
 }
 
-/// With the rule by which the device's driver pairs compute units. AMD's own does not, unless it is asked to.
-fn paired(mut hardware: Hardware, device: &Device) -> Hardware {
-    let numbers = device
-        .driver_version
-        .trim_start_matches("Mesa ")
-        .split('.')
-        .map_while(|part| part.parse::<u32>().ok());
-    let is_recent = numbers.take(2).ge([25, 3]);
-    if let OccupancyModel::Amd(simd @ AmdSimd { rdna: true, .. }) = &mut hardware.model
+/// Sets when the device's driver uses WGP mode. Only RADV uses it unasked.
+fn with_wgp_mode(mut hardware: Hardware, device: &Device) -> Hardware {
+    if let OccupancyModel::Amd(simd) = &mut hardware.model
+        && simd.is_rdna
         && device.driver_id == Some(RADV)
     {
-        simd.pairing = if is_recent { Pairing::WithoutLds } else { Pairing::Always };
+        let version = device.driver_version.trim_start_matches("Mesa ");
+        let major_and_minor = version.split('.').map_while(|number| number.parse::<u32>().ok()).take(2);
+        let is_selective = major_and_minor.ge(MESA_WITH_SELECTIVE_WGP_MODE);
+        simd.wgp_mode = if is_selective { WgpMode::WithoutLds } else { WgpMode::Always };
     }
     hardware
 }
 
-fn nvidia(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
+/// The generation of an NVIDIA GPU, which the high byte of its PCI device id tells.
+fn nvidia_by_device_id(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
     Some(match device_id >> 8 {
         0x1B..=0x1D => PASCAL,
         0x1E | 0x1F | 0x21 => TURING,
@@ -151,8 +158,8 @@ fn nvidia(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
     })
 }
 
-/// AMD's own driver gives only a product's name, so its PCI id tells the chip.
-fn amd(device_id: u32) -> Option<Hardware> {
+/// The generation of an AMD GPU by its PCI device id. AMD's own driver names only the product, and not the chip.
+fn amd_by_device_id(device_id: u32) -> Option<Hardware> {
     Some(match device_id {
         0x67C0..=0x67FF | 0x6980..=0x699F | 0x6FDF => POLARIS,
         0x6860..=0x687F | 0x66A0..=0x66AF | 0x15D8 | 0x15DD | 0x15E7 | 0x1636 | 0x1638 | 0x164C => GCN,

@@ -1,4 +1,8 @@
-//! Drivers' statistics in common units, occupancy models and register pressure. Needs no device.
+//! Turns what a driver reports about a compiled pipeline into rows of statistics. Nothing here needs a device.
+//!
+//! [`describe`] is the main entry point. `parts` matches the driver's executables to the pipeline's modules, `units`
+//! converts each driver's statistics to common units, `generations` recognises the GPU, and [`occupancy`] predicts how
+//! much of that GPU a shader can fill. Separately, [`pressure`] finds the live registers at each source line.
 
 mod generations;
 pub mod occupancy;
@@ -7,75 +11,93 @@ pub mod pressure;
 mod units;
 mod waves;
 
+use indexmap::IndexSet;
+
 pub use self::generations::{NVIDIA, chip, of};
 use self::occupancy::{Occupancy, ResourceUsage};
 pub use self::parts::parts;
 pub use self::units::RADV;
-use crate::plan::{self, Executable, Inspection, Module, Stage};
+use crate::plan::{Executable, Inspection, Module, PipelineSpec, Stage};
 use crate::results::{Device, Limiter, Pipeline};
 
-/// How the note starts on a row whose machine code is another stage's too.
-pub const MERGED: &str = "the driver merged it with";
+/// The start of the note on a row whose machine code also holds another stage.
+pub const MERGED_NOTE_PREFIX: &str = "the driver merged it with";
 
-/// The rows of a pipeline that `device` has compiled: one for each of its [`parts`].
-pub fn describe(device: &Device, pipeline: &plan::PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
-    let rows = parts(pipeline, &inspection.executables)
-        .into_iter()
-        .map(|(module, executable)| {
-            let mut row = declared(device, module, inspection);
-            match executable {
-                Some(executable) => {
-                    row.notes.extend(sharing(pipeline, module, executable));
-                    if units::is_amds_own(device)
-                        && let Some(generation) = of(device).and_then(|hardware| hardware.rdna_generation())
-                    {
-                        let has_geometry = pipeline.stage(Stage::Geometry).is_some();
-                        row.subgroup_size =
-                            Some(waves::on_rdna(generation, &module.reflection, has_geometry, inspection));
-                    }
-                    add_statistics(&mut row, device, executable);
-                }
-                None if !device.statistics => {}
-                None if inspection.executables.is_empty() => {
-                    row.notes.push("the driver gives no statistics for such a pipeline".into());
-                }
-                None => row.notes.push(
-                    "the driver inlined it into another stage, and reports no machine code for it".into(),
-                ),
+/// Makes the rows of statistics for a pipeline that `device` has compiled: one row for each of its [`parts`].
+pub fn describe(device: &Device, pipeline: &PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
+    let mut rows = Vec::new();
+    for (module, executable) in parts(pipeline, &inspection.executables) {
+        let mut row = row_without_statistics(device, module, inspection);
+        if let Some(executable) = executable {
+            if let Some(note) = merged_stages_note(pipeline, module, executable) {
+                row.notes.push(note);
             }
-            row
-        });
-    rows.collect()
+            if let Some(size) = predicted_wave_size(device, pipeline, module, inspection) {
+                row.subgroup_size = Some(size);
+            }
+            add_statistics(&mut row, device, executable);
+        } else if device.statistics {
+            let note = if inspection.executables.is_empty() {
+                "the driver gives no statistics for such a pipeline"
+            } else {
+                "the driver inlined it into another stage, and reports no machine code for it"
+            };
+            row.notes.push(note.into());
+        }
+        rows.push(row);
+    }
+    rows
 }
 
-/// Whether a device is a Hopper GPU, of whose many cores only a few run vertex and fragment shaders.
+/// Whether a device is a Hopper GPU, on which only a few of the many SMs run vertex and fragment shaders.
 pub fn draws_slowly(device: &Device) -> bool {
     of(device).is_some_and(|hardware| hardware.name == generations::HOPPER.name)
 }
 
-/// Says with which other stages a module shares its machine code.
-fn sharing(pipeline: &plan::PipelineSpec, module: &Module, executable: &Executable) -> Option<String> {
-    let describe = |other: &Module| {
-        let stage = other.reflection.stage;
-        let is_given = pipeline.stages.iter().any(|given| given.reflection.stage == stage);
-        (stage != module.reflection.stage && executable.stages.contains(&stage))
-            .then(|| format!("{} {} shader", if is_given { "the" } else { "a generated" }, stage.words()))
-    };
-    let others: Vec<_> = indexmap::IndexSet::<_>::from_iter(pipeline.modules().filter_map(describe))
-        .into_iter()
-        .collect();
-    (!others.is_empty()).then(|| format!("{MERGED} {}, and the figures are for both", others.join(" and ")))
+/// The wave size that AMD's own driver picks on RDNA, but does not report. `None` for any other driver or GPU.
+fn predicted_wave_size(
+    device: &Device,
+    pipeline: &PipelineSpec,
+    module: &Module,
+    inspection: &Inspection,
+) -> Option<u32> {
+    if !units::is_amds_own_driver(device) {
+        return None;
+    }
+    let generation = of(device)?.rdna_generation()?;
+    let has_geometry = pipeline.stage(Stage::Geometry).is_some();
+    Some(waves::rdna_wave_size(generation, &module.reflection, has_geometry, inspection))
 }
 
-/// A row with all but the driver's statistics.
-fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeline {
+/// A note that names the other stages whose machine code is in the same executable as `module`'s, if there are any.
+fn merged_stages_note(pipeline: &PipelineSpec, module: &Module, executable: &Executable) -> Option<String> {
+    let mut others = IndexSet::new();
+    for other in pipeline.modules() {
+        let stage = other.reflection.stage;
+        if stage != module.reflection.stage && executable.stages.contains(&stage) {
+            let is_given = pipeline.stages.iter().any(|given| given.reflection.stage == stage);
+            let article = if is_given { "the" } else { "a generated" };
+            others.insert(format!("{article} {} shader", stage.words()));
+        }
+    }
+    if others.is_empty() {
+        return None;
+    }
+    let others: Vec<String> = others.into_iter().collect();
+    Some(format!("{MERGED_NOTE_PREFIX} {}, and the figures are for both", others.join(" and ")))
+}
+
+/// A row with what is known from the module itself and from how it was compiled.
+fn row_without_statistics(device: &Device, module: &Module, inspection: &Inspection) -> Pipeline {
     let reflection = &module.reflection;
-    let compute = reflection.stage == Stage::Compute;
+    let is_compute = reflection.stage == Stage::Compute;
     let has_workgroups = reflection.stage.has_workgroups();
+
     let mut notes = [&module.notes[..], &inspection.notes].concat();
     if reflection.has_unknown_parts {
         notes.push("some of its SPIR-V is newer than vkarms, and went to the driver unchecked".into());
     }
+
     Pipeline {
         name: module.kernel.to_string(),
         entry: module.entry.clone(),
@@ -90,7 +112,7 @@ fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeli
         threads: has_workgroups.then(|| reflection.workgroup_size.iter().product()),
         default_workgroup_size: reflection.default_workgroup_size,
         subgroup_size: inspection.subgroup_size,
-        full_subgroups: compute.then_some(inspection.full_subgroups),
+        full_subgroups: is_compute.then_some(inspection.full_subgroups),
         module_hash: Some(module.hash()),
         declared_shared_bytes: has_workgroups.then_some(reflection.shared_bytes),
         compile_ms: Some(inspection.compile_ms),
@@ -99,39 +121,46 @@ fn declared(device: &Device, module: &Module, inspection: &Inspection) -> Pipeli
     }
 }
 
+/// Adds the driver's statistics to a row, and then the occupancy. Without a model of the GPU, the occupancy is the
+/// driver's own figure.
 fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) {
     let model = of(device).map(|hardware| hardware.model);
     row.executable = Some(executable.name.clone());
     row.raw.clone_from(&executable.statistics);
     units::convert(row, device, executable, model);
-    let Some((model, usage)) = model.zip(usage(row)) else {
+
+    let Some((model, usage)) = model.zip(resource_usage(row)) else {
         row.occupancy = row.driver_occupancy;
         return;
     };
     let mut occupancy = model.occupancy(&usage);
-    // Before the rasteriser AMD groups threads and gives them LDS in ways that only the driver knows.
-    if let Some(fraction) = row
-        .driver_occupancy
-        .filter(|&own| usage.threads.is_none() && own < occupancy.fraction)
+    // In the stages before the rasteriser, AMD groups threads and gives them LDS in ways that only the driver knows.
+    // So for a stage without workgroups, a lower figure from the driver overrules the model.
+    if let Some(fraction) = row.driver_occupancy
+        && usage.threads.is_none()
+        && fraction < occupancy.fraction
     {
         let resident = (fraction * model.slots() as f64).round() as u64;
         occupancy = Occupancy { resident, fraction, limiter: Limiter::SharedMemory, next_step: None };
     }
+
     row.occupancy = Some(occupancy.fraction);
     row.resident_subgroups = Some(occupancy.resident);
     row.limiter = Some(occupancy.limiter);
     row.next_step = occupancy.next_step;
 }
 
-/// The most registers with which a row would take its next step of occupancy, if it now has more.
+/// The register count that a row's shader must get down to for its next step of occupancy. Returns `None` if there is
+/// no next step, or if the step needs no fewer registers.
 pub fn register_limit(device: &Device, row: &Pipeline) -> Option<u64> {
     let model = of(device)?.model;
-    let usage = usage(row).filter(|_| row.next_step.is_some())?;
-    Some(model.next_step(&usage)?.registers).filter(|&limit| limit < usage.registers)
+    let usage = resource_usage(row).filter(|_| row.next_step.is_some())?;
+    let limit = model.next_step(&usage)?.registers;
+    (limit < usage.registers).then_some(limit)
 }
 
-/// What a row's shader takes, if its registers are known.
-pub fn usage(row: &Pipeline) -> Option<ResourceUsage> {
+/// The resources that a row's shader takes, if its registers and subgroup size are known.
+pub fn resource_usage(row: &Pipeline) -> Option<ResourceUsage> {
     Some(ResourceUsage {
         registers: row.registers?,
         scalar_registers: row.scalar_registers.unwrap_or(0),
@@ -147,6 +176,7 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::plan::{PipelineState, SubgroupRequest};
 
     /// The row of a 64-thread kernel on a driver that gives these statistics.
     fn row(driver: i32, [vendor_id, device_id]: [u32; 2], subgroup_size: u32, statistics: Value) -> Pipeline {
@@ -196,13 +226,17 @@ mod tests {
 
     #[test]
     fn amds_own_driver_gets_the_wave_size_that_its_compiler_picks() {
-        let module =
-            Module::new(Vec::new(), waves::tests::module(Stage::Compute, 256), String::new(), String::new());
-        let pipeline = plan::PipelineSpec {
+        let module = Module::new(
+            Vec::new(),
+            waves::tests::reflection(Stage::Compute, 256),
+            String::new(),
+            String::new(),
+        );
+        let pipeline = PipelineSpec {
             stages: vec![module],
             partners: Vec::new(),
-            subgroups: Default::default(),
-            state: Default::default(),
+            subgroups: SubgroupRequest::default(),
+            state: PipelineState::default(),
         };
         let statistics = serde_json::from_value(json!({"numUsedVgprs": 41})).unwrap();
         let executable = Executable {

@@ -1,146 +1,43 @@
-//! How much of a GPU's thread slots a shader can fill, what stops it, and what would help.
+//! Predicts occupancy: the share of an NVIDIA SM's warp slots, or of an AMD SIMD's wave slots, that a shader can fill.
+//!
+//! Each resource, such as registers or shared memory, allows a certain number of resident subgroups. The resource that
+//! allows the fewest is the *limiter*, and the *next step* is the smallest change to the shader that raises occupancy.
+//! `docs/statistics.md` has the formulas.
 
+mod amd;
+mod nvidia;
+mod usage;
+
+pub use self::amd::{AmdSimd, WgpMode};
+pub use self::nvidia::NvidiaSm;
+pub use self::usage::ResourceUsage;
 use crate::results::Limiter;
 
-/// What a shader takes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub struct ResourceUsage {
-    pub registers: u64,
-    pub scalar_registers: u64,
-    pub shared_bytes: u64,
-    /// `None` for a stage with no workgroups.
-    pub threads: Option<u64>,
-    pub subgroup_size: u64,
-}
+/// The workgroup sizes that a next step may suggest.
+const SUGGESTED_WORKGROUP_SIZES: [u64; 5] = [64, 128, 256, 512, 1024];
 
-/// An NVIDIA streaming multiprocessor.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct NvidiaSm {
-    pub warps: u64,
-    pub blocks: u64,
-    pub shared_kib: u64,
-    pub shared_granule: u64,
-    /// The shared bytes that the system takes from each block.
-    pub shared_reserve: u64,
-}
-
-/// An AMD SIMD. The register figures are for wave64; wave32 doubles both.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct AmdSimd {
-    pub slots: u64,
-    pub registers: u64,
-    pub register_granule: u64,
-    pub lds_granule: u64,
-    pub rdna: bool,
-    pub pairing: Pairing,
-}
-
-/// When a workgroup is spread over two of RDNA's compute units, which AMD calls WGP mode.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Pairing {
-    Never,
-    Always,
-    WithoutLds,
-}
-
-impl AmdSimd {
-    /// How many compute units a workgroup is spread over, and the SIMDs in them.
-    fn span(&self, usage: &ResourceUsage) -> (u64, u64) {
-        let is_paired = match self.pairing {
-            _ if usage.threads.is_none() => false,
-            Pairing::WithoutLds => usage.shared_bytes == 0,
-            other => other == Pairing::Always,
-        };
-        let units = if is_paired { 2 } else { 1 };
-        (units, units * if self.rdna { 2 } else { 4 })
-    }
-
-    /// The waves on the fullest SIMD if one resource were the only limit, after ACO's `max_suitable_waves`.
-    fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
-        let group = usage.subgroups();
-        let (units, simds) = self.span(usage);
-        let scale = if usage.subgroup_size == 32 { 2 } else { 1 };
-        let whole = |waves: u64| waves * simds / group;
-        let groups = match limiter {
-            Limiter::Registers => {
-                whole(fit(self.registers * scale, usage.registers, self.register_granule * scale)?)
-            }
-            Limiter::ScalarRegisters if !self.rdna => {
-                whole(fit(GCN_SCALAR_REGISTERS, usage.scalar_registers, GCN_SCALAR_GRANULE)?)
-            }
-            _ if usage.threads.is_none() => return None,
-            Limiter::SharedMemory => fit(units * CU_LDS_BYTES, usage.shared_bytes, self.lds_granule)?,
-            Limiter::Workgroups if group > 1 => units * CU_BARRIERS,
-            Limiter::WorkgroupSize => whole(self.slots),
-            _ => return None,
-        };
-        Some((groups * group).div_ceil(simds))
-    }
-}
-
-impl NvidiaSm {
-    /// The warps if one resource were the only limit.
-    fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
-        let group = usage.subgroups();
-        let groups = match limiter {
-            Limiter::Registers => {
-                let each = usage.registers.saturating_mul(32);
-                SM_PARTITIONS * fit(PARTITION_REGISTERS, each, WARP_REGISTER_GRANULE)? / group
-            }
-            _ if usage.threads.is_none() => return None,
-            Limiter::SharedMemory => {
-                let each = usage.shared_bytes.saturating_add(self.shared_reserve);
-                fit(self.shared_kib << 10, each, self.shared_granule)?
-            }
-            Limiter::Workgroups => self.blocks,
-            Limiter::WorkgroupSize => self.warps / group,
-            _ => return None,
-        };
-        Some(groups * group)
-    }
-}
-
-/// How many fit into the room, unless they take none.
-fn fit(room: u64, each: u64, granule: u64) -> Option<u64> {
-    room.checked_div(each.checked_next_multiple_of(granule)?)
-}
-
+/// The resources of one GPU generation, with its vendor's rules for sharing them out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum OccupancyModel {
     Nvidia(NvidiaSm),
     Amd(AmdSimd),
 }
 
-/// Each of an SM's four partitions has its own registers, which a warp takes in granules.
-const SM_PARTITIONS: u64 = 4;
-const PARTITION_REGISTERS: u64 = 16_384;
-const WARP_REGISTER_GRANULE: u64 = 256;
-const GCN_SCALAR_REGISTERS: u64 = 800;
-const GCN_SCALAR_GRANULE: u64 = 16;
-const CU_LDS_BYTES: u64 = 65_536;
-/// Each workgroup of more than one wave takes one.
-const CU_BARRIERS: u64 = 16;
-/// The workgroup sizes that are suggested.
-const USUAL_SIZES: [u64; 5] = [64, 128, 256, 512, 1024];
-
+/// What a model predicts for one shader.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Occupancy {
-    /// Subgroups on one SM or SIMD.
+    /// The subgroups that are resident on one SM or SIMD.
     pub resident: u64,
+    /// The share of the slots that those subgroups fill.
     pub fraction: f64,
+    /// The resource that keeps more subgroups out. If several tie, this is the first in [`Limiter::ALL`].
     pub limiter: Limiter,
+    /// Advice such as `64 registers would give 50%`.
     pub next_step: Option<String>,
 }
 
-impl ResourceUsage {
-    pub fn subgroups(&self) -> u64 {
-        self.threads
-            .map_or(1, |threads| threads.div_ceil(self.subgroup_size.max(1)).max(1))
-    }
-}
-
 impl OccupancyModel {
-    /// The subgroups that one SM or SIMD can hold.
+    /// The most subgroups that one SM or SIMD can hold.
     pub fn slots(&self) -> u64 {
         match self {
             Self::Nvidia(sm) => sm.warps,
@@ -148,7 +45,7 @@ impl OccupancyModel {
         }
     }
 
-    /// The subgroups that one resource alone would allow, if it is a limit at all.
+    /// The resident subgroups that one resource alone would allow, or `None` if the resource sets no limit.
     fn allowed_by(&self, limiter: Limiter, usage: &ResourceUsage) -> Option<u64> {
         match self {
             Self::Nvidia(sm) => sm.allowed_by(limiter, usage),
@@ -156,6 +53,7 @@ impl OccupancyModel {
         }
     }
 
+    /// The resident subgroups that all the resources together allow.
     fn resident(&self, usage: &ResourceUsage) -> u64 {
         Limiter::ALL
             .into_iter()
@@ -163,74 +61,95 @@ impl OccupancyModel {
             .fold(self.slots(), u64::min)
     }
 
-    /// The resource that allows least, even where that is enough to fill every slot.
-    pub fn tightest(&self, usage: &ResourceUsage) -> Option<Limiter> {
+    /// The resource that allows the fewest subgroups, even if that is enough to fill every slot.
+    pub fn tightest_resource(&self, usage: &ResourceUsage) -> Option<Limiter> {
         Limiter::ALL
             .into_iter()
             .min_by_key(|&limiter| self.allowed_by(limiter, usage).unwrap_or(u64::MAX))
     }
 
-    /// The resources that hold a shader where it is.
+    /// Every resource that allows no more subgroups than are resident. There is none if all the slots are filled.
     fn limiters(&self, usage: &ResourceUsage) -> Vec<Limiter> {
         let resident = self.resident(usage);
-        let holds =
-            |&limiter: &Limiter| resident < self.slots() && self.allowed_by(limiter, usage) == Some(resident);
-        Limiter::ALL.into_iter().filter(holds).collect()
+        if resident >= self.slots() {
+            return Vec::new();
+        }
+        Limiter::ALL
+            .into_iter()
+            .filter(|&limiter| self.allowed_by(limiter, usage) == Some(resident))
+            .collect()
     }
 
+    /// Predicts the occupancy of a shader that takes these resources.
     pub fn occupancy(&self, usage: &ResourceUsage) -> Occupancy {
         let resident = self.resident(usage);
         Occupancy {
             resident,
             fraction: resident as f64 / self.slots() as f64,
             limiter: self.limiters(usage).first().copied().unwrap_or(Limiter::None),
-            next_step: self.next_step(usage).map(|better| self.advice(usage, &better)),
+            next_step: self.next_step(usage).map(|better| self.describe_step(usage, &better)),
         }
     }
 
-    /// The least change that lifts every one of the limiters that tie.
+    /// The usage nearest to `usage` that has a higher occupancy. If several limiters tie, the step lifts them all.
+    ///
+    /// Using fewer registers or less shared memory is tried first, then another workgroup size, and then both.
     pub fn next_step(&self, usage: &ResourceUsage) -> Option<ResourceUsage> {
-        let now = self.resident(usage);
-        let mut better = *usage;
+        let resident = self.resident(usage);
+        let mut reduced = *usage;
         for limiter in self.limiters(usage) {
-            let field: fn(&mut ResourceUsage) -> &mut u64 = match limiter {
-                Limiter::Registers => |usage| &mut usage.registers,
-                Limiter::ScalarRegisters => |usage| &mut usage.scalar_registers,
-                Limiter::SharedMemory => |usage| &mut usage.shared_bytes,
-                _ => continue,
-            };
-            // Using less never allows fewer, so the greatest amount that helps is found by halving.
-            let mut helps = 0;
-            let mut fails = *field(&mut better);
-            while fails - helps > 1 {
-                let middle = helps.midpoint(fails);
-                *field(&mut better) = middle;
-                if self.allowed_by(limiter, &better).is_none_or(|allowed| allowed > now) {
-                    helps = middle;
-                } else {
-                    fails = middle;
-                }
-            }
-            *field(&mut better) = helps;
+            self.reduce(&mut reduced, limiter, resident);
         }
-        let mut sizes = USUAL_SIZES;
+
+        let mut sizes = SUGGESTED_WORKGROUP_SIZES;
         sizes.sort_by_key(|size| size.abs_diff(usage.threads.unwrap_or(0)));
-        let resized = |from: ResourceUsage| {
-            sizes.map(|size| ResourceUsage { threads: from.threads.and(Some(size)), ..from })
-        };
-        let mut candidates = [better].into_iter().chain(resized(*usage)).chain(resized(better));
-        candidates.find(|candidate| self.resident(candidate) > now)
+        let resized = sizes.map(|size| usage.with_workgroup_size(size));
+        let reduced_and_resized = sizes.map(|size| reduced.with_workgroup_size(size));
+
+        let mut candidates = [reduced].into_iter().chain(resized).chain(reduced_and_resized);
+        candidates.find(|candidate| self.resident(candidate) > resident)
     }
 
-    fn advice(&self, usage: &ResourceUsage, better: &ResourceUsage) -> String {
-        let changes = [
-            (usage.registers, better.registers, "registers"),
-            (usage.scalar_registers, better.scalar_registers, "SGPRs"),
-            (usage.shared_bytes, better.shared_bytes, "shared bytes"),
-            (usage.threads.unwrap_or(0), better.threads.unwrap_or(0), "threads"),
-        ];
-        let changes = changes.into_iter().filter(|(old, new, _)| old != new);
-        let changes: Vec<_> = changes.map(|(_, new, what)| format!("{new} {what}")).collect();
+    /// Lowers the usage of one resource to the largest amount at which the resource allows more than `resident`
+    /// subgroups. A limiter that is not an amount, such as the number of workgroups, changes nothing.
+    fn reduce(&self, usage: &mut ResourceUsage, limiter: Limiter, resident: u64) {
+        let amount: fn(&mut ResourceUsage) -> &mut u64 = match limiter {
+            Limiter::Registers => |usage| &mut usage.registers,
+            Limiter::ScalarRegisters => |usage| &mut usage.scalar_registers,
+            Limiter::SharedMemory => |usage| &mut usage.shared_bytes,
+            _ => return,
+        };
+
+        // Using less never allows fewer subgroups, so a binary search finds the amount.
+        let mut low_enough = 0;
+        let mut too_high = *amount(usage);
+        while too_high - low_enough > 1 {
+            let middle = low_enough.midpoint(too_high);
+            *amount(usage) = middle;
+            if self.allowed_by(limiter, usage).is_none_or(|allowed| allowed > resident) {
+                low_enough = middle;
+            } else {
+                too_high = middle;
+            }
+        }
+        *amount(usage) = low_enough;
+    }
+
+    /// Puts a next step into words, such as `56 registers and 3072 shared bytes would give 56%`.
+    fn describe_step(&self, usage: &ResourceUsage, better: &ResourceUsage) -> String {
+        let mut changes = Vec::new();
+        if better.registers != usage.registers {
+            changes.push(format!("{} registers", better.registers));
+        }
+        if better.scalar_registers != usage.scalar_registers {
+            changes.push(format!("{} SGPRs", better.scalar_registers));
+        }
+        if better.shared_bytes != usage.shared_bytes {
+            changes.push(format!("{} shared bytes", better.shared_bytes));
+        }
+        if better.threads != usage.threads {
+            changes.push(format!("{} threads", better.threads.unwrap_or(0)));
+        }
         let percent = 100.0 * self.resident(better) as f64 / self.slots() as f64;
         format!("{} would give {percent:.0}%", changes.join(" and "))
     }
@@ -249,7 +168,7 @@ mod tests {
 
     /// The workgroups that `calibrate` counted on an H200, with driver 580.178.
     #[test]
-    fn hopper_matches_the_measured_residency() {
+    fn hopper_matches_the_residency_measured_by_shared_memory() {
         for (threads, shared, measured) in
             [(64, 1600, 27), (64, 2048, 24), (64, 2080, 21), (64, 7168, 6), (256, 16_384, 3), (64, 49_152, 1)]
         {
@@ -283,7 +202,7 @@ mod tests {
 
     /// The peaks of 64-thread workgroups that were counted on a Hopper GPU's SMs.
     #[test]
-    fn hopper_matches_measured_residency() {
+    fn hopper_matches_the_residency_measured_by_registers() {
         let groups = |registers| HOPPER.model.resident(&usage(registers, 64, 0, 32)) / 2;
         assert_eq!([18, 48, 72].map(groups), [32, 20, 14]);
     }
@@ -302,18 +221,23 @@ mod tests {
 
     #[test]
     fn amd_holds_whole_workgroups_in_one_unit_or_two() {
-        let on = |hardware: Hardware, pairing, usage: ResourceUsage| {
+        let predict = |hardware: Hardware, wgp_mode, usage: ResourceUsage| {
             let OccupancyModel::Amd(simd) = hardware.model else { unreachable!() };
-            let found = OccupancyModel::Amd(AmdSimd { pairing, ..simd }).occupancy(&usage);
-            (found.resident, found.limiter, found.next_step.unwrap_or_default())
+            OccupancyModel::Amd(AmdSimd { wgp_mode, ..simd }).occupancy(&usage)
         };
-        let big = on(RDNA2, Pairing::Always, usage(96, 1024, 0, 64));
-        assert_eq!(big, (4, Limiter::Registers, "64 registers would give 50%".into()));
-        assert_eq!(on(GCN, Pairing::Never, usage(16, 1024, 0, 64)).0, 8);
-        assert_eq!(on(GCN, Pairing::Never, usage(16, 128, 0, 64)).1, Limiter::Workgroups);
-        assert_eq!(on(GCN, Pairing::Never, usage(16, 64, 0, 64)).0, 10);
+
+        let big = predict(RDNA2, WgpMode::Always, usage(96, 1024, 0, 64));
+        assert_eq!(big.resident, 4);
+        assert_eq!(big.limiter, Limiter::Registers);
+        assert_eq!(big.next_step.as_deref(), Some("64 registers would give 50%"));
+
+        assert_eq!(predict(GCN, WgpMode::Never, usage(16, 1024, 0, 64)).resident, 8);
+        assert_eq!(predict(GCN, WgpMode::Never, usage(16, 128, 0, 64)).limiter, Limiter::Workgroups);
+        assert_eq!(predict(GCN, WgpMode::Never, usage(16, 64, 0, 64)).resident, 10);
+
         let tiled = usage(8, 256, 24 << 10, 64);
-        assert_eq!([Pairing::Always, Pairing::WithoutLds].map(|pairing| on(RDNA2, pairing, tiled).0), [5, 4]);
+        assert_eq!(predict(RDNA2, WgpMode::Always, tiled).resident, 5);
+        assert_eq!(predict(RDNA2, WgpMode::WithoutLds, tiled).resident, 4);
     }
 
     #[test]

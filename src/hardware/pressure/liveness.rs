@@ -1,109 +1,148 @@
-//! Which values are in vector registers at each instruction, by the rules of Mesa's `aco_live_var_analysis.cpp`.
+//! Finds the values that are in vector registers at each instruction, by the rules of Mesa's
+//! `aco_live_var_analysis.cpp`.
 
 use indexmap::IndexSet;
 
-use super::aco::{AcoBlock, AcoInstruction, AcoProgram, ValueId};
+use super::aco::{AcoInstruction, AcoProgram, ValueId};
 
+/// The result of liveness analysis at the ends of blocks, from which [`Self::walk_backwards`] works out the rest.
 pub struct Liveness<'a> {
     program: &'a AcoProgram<'a>,
-    /// The values that outlive each block.
-    leaving: Vec<Vec<ValueId>>,
+    /// For each block, the values that are live at its end.
+    live_out: Vec<Vec<ValueId>>,
 }
 
-/// The values in registers at one instruction: those that are live around it, and those that only it needs.
+/// The values that are in registers at the start or the end of one instruction.
 pub struct LiveValues<'a> {
+    /// The registers that all the values take together.
     pub registers: u32,
+    /// The values that are live at that point.
     live: &'a IndexSet<ValueId>,
-    extra: &'a [ValueId],
+    /// The values, and copies of values, that take registers only while the instruction runs.
+    temporary: &'a [ValueId],
 }
 
 impl LiveValues<'_> {
-    /// A value that has to be copied comes twice.
+    /// Every value. A value that the instruction needs a copy of is listed twice.
     pub fn values(&self) -> impl Iterator<Item = ValueId> {
-        self.live.iter().chain(self.extra).copied()
+        self.live.iter().chain(self.temporary).copied()
     }
 }
 
 impl<'a> Liveness<'a> {
-    /// Follows each value from its uses up to its definition. No more are live at once than a register file holds,
-    /// so the time is linear in the code.
+    /// Follows each value backwards from its uses to its definition. No more values are live at once than a register
+    /// file holds, so the time that this takes is linear in the size of the code.
     pub fn new(program: &'a AcoProgram<'a>) -> Self {
-        let AcoProgram { blocks, values } = program;
-        let before = |block: usize, value: ValueId| match values[value].is_linear {
-            true => &blocks[block].linear[..],
-            false => &blocks[block].logical[..],
-        };
-        // For each value, blocks that it is known to outlive.
-        let mut outlived = vec![Vec::new(); values.len()];
-        for (index, block) in blocks.iter().enumerate() {
-            for instruction in block.instructions.iter().filter(|one| !(one.is_phi() && one.is_dead)) {
-                for operand in &instruction.operands {
-                    if instruction.is_phi() {
-                        let edges =
-                            if instruction.opcode == "p_phi" { &block.logical } else { &block.linear };
-                        outlived[operand.value].extend(edges.get(operand.place));
-                    } else if values[operand.value].block != index {
-                        outlived[operand.value].extend(before(index, operand.value));
-                    }
+        let mut live_out: Vec<Vec<ValueId>> = vec![Vec::new(); program.blocks.len()];
+        for (value, mut pending_blocks) in blocks_before_uses(program).into_iter().enumerate() {
+            while let Some(block) = pending_blocks.pop() {
+                // Values are handled in order, so if the block has this value already, it is the block's last.
+                if live_out[block].last() == Some(&value) {
+                    continue;
+                }
+                live_out[block].push(value);
+                if program.values[value].block != block {
+                    pending_blocks.extend(predecessors(program, block, value));
                 }
             }
         }
-        let mut leaving = vec![Vec::new(); blocks.len()];
-        for (value, mut pending) in outlived.into_iter().enumerate() {
-            while let Some(block) = pending.pop() {
-                let known: &mut Vec<ValueId> = &mut leaving[block];
-                if known.last() != Some(&value) {
-                    known.push(value);
-                    pending.extend(before(block, value).iter().filter(|_| values[value].block != block));
-                }
-            }
-        }
-        Self { program, leaving }
+        Self { program, live_out }
     }
 
-    /// Visits a block's instructions from the last to the first, each twice: as it ends, and as it starts.
-    pub fn walk(&self, block: usize, mut visit: impl FnMut(usize, LiveValues)) {
-        let AcoBlock { instructions, .. } = &self.program.blocks[block];
+    /// Visits a block's instructions from the last to the first, but not its phis. `visit` gets each instruction's
+    /// index twice: first with the values at the instruction's end, and then with the values at its start.
+    pub fn walk_backwards(&self, block: usize, mut visit: impl FnMut(usize, LiveValues)) {
         let size = |value: &ValueId| self.program.values[*value].registers;
-        let mut live: IndexSet<_> = self.leaving[block].iter().copied().collect();
-        let mut registers: u32 = live.iter().map(size).sum();
-        let mut show = |index, live: &IndexSet<ValueId>, registers: u32, extra: &[ValueId]| {
-            visit(
-                index,
-                LiveValues { registers: registers + extra.iter().map(size).sum::<u32>(), live, extra },
-            );
+        let mut visit_with = |index, live: &IndexSet<ValueId>, live_registers: u32, temporary: &[ValueId]| {
+            let registers = live_registers + temporary.iter().map(size).sum::<u32>();
+            visit(index, LiveValues { registers, live, temporary });
         };
-        for (index, instruction) in instructions.iter().enumerate().rev().take_while(|(_, one)| !one.is_phi())
-        {
-            let AcoInstruction { results, operands, .. } = instruction;
-            let mut copies = copies(instruction);
-            let late =
-                IndexSet::<_>::from_iter(operands.iter().filter(|one| one.dies_late).map(|one| one.value));
-            let passing = results.iter().chain(&late).filter(|value| !live.contains(*value));
-            show(index, &live, registers, &passing.chain(&copies).copied().collect::<Vec<_>>());
 
-            registers -= results.iter().filter(|value| live.swap_remove(*value)).map(size).sum::<u32>();
-            let overwritten = operands
+        let mut live: IndexSet<ValueId> = self.live_out[block].iter().copied().collect();
+        let mut live_registers: u32 = live.iter().map(size).sum();
+        for (index, instruction) in self.program.blocks[block].instructions.iter().enumerate().rev() {
+            if instruction.is_phi() {
+                break;
+            }
+            let AcoInstruction { results, operands, .. } = instruction;
+            let mut copies = repeated_vector_operands(instruction);
+
+            // At the instruction's end, unused results and late-kill operands take registers too.
+            let late_kills: IndexSet<ValueId> = operands
                 .iter()
-                .filter(|one| instruction.overwrites(one) && live.contains(&one.value));
-            copies.extend(overwritten.map(|one| one.value));
-            registers += operands
-                .iter()
-                .map(|one| &one.value)
-                .filter(|value| live.insert(**value))
-                .map(size)
-                .sum::<u32>();
-            show(index, &live, registers, &copies);
+                .filter(|operand| operand.is_late_kill)
+                .map(|operand| operand.value)
+                .collect();
+            let dying = results.iter().chain(&late_kills).filter(|value| !live.contains(*value));
+            let temporary: Vec<ValueId> = dying.chain(&copies).copied().collect();
+            visit_with(index, &live, live_registers, &temporary);
+
+            for result in results {
+                if live.swap_remove(result) {
+                    live_registers -= size(result);
+                }
+            }
+            // An operand that a result overwrites must be copied first, if it is needed afterwards.
+            for operand in operands {
+                if instruction.overwrites(operand) && live.contains(&operand.value) {
+                    copies.push(operand.value);
+                }
+            }
+            for operand in operands {
+                if live.insert(operand.value) {
+                    live_registers += size(&operand.value);
+                }
+            }
+            visit_with(index, &live, live_registers, &copies);
         }
     }
 }
 
-/// The values that stand more than once among operands that must lie side by side.
-fn copies(instruction: &AcoInstruction) -> Vec<ValueId> {
+/// A block's predecessors in the control-flow graph along which `value` is live.
+fn predecessors<'a>(program: &'a AcoProgram, block: usize, value: ValueId) -> &'a [usize] {
+    let block = &program.blocks[block];
+    if program.values[value].is_linear { &block.linear_predecessors } else { &block.logical_predecessors }
+}
+
+/// For each value, the blocks at whose end the value must be live because the next block uses it.
+fn blocks_before_uses(program: &AcoProgram) -> Vec<Vec<usize>> {
+    let mut blocks_by_value: Vec<Vec<usize>> = vec![Vec::new(); program.values.len()];
+    for (block_index, block) in program.blocks.iter().enumerate() {
+        for instruction in &block.instructions {
+            if !instruction.is_phi() {
+                for operand in &instruction.operands {
+                    if program.values[operand.value].block != block_index {
+                        blocks_by_value[operand.value].extend(predecessors(
+                            program,
+                            block_index,
+                            operand.value,
+                        ));
+                    }
+                }
+            } else if !instruction.is_dead {
+                // A phi uses each operand only on the edge from the predecessor with the same position.
+                let is_logical = instruction.opcode == "p_phi";
+                let edges = if is_logical { &block.logical_predecessors } else { &block.linear_predecessors };
+                for operand in &instruction.operands {
+                    if let Some(&predecessor) = edges.get(operand.position) {
+                        blocks_by_value[operand.value].push(predecessor);
+                    }
+                }
+            }
+        }
+    }
+    blocks_by_value
+}
+
+/// The values that need a copy because they occur more than once among the operands that must be in consecutive
+/// registers, as `%1` does in `(%1, %1)`.
+fn repeated_vector_operands(instruction: &AcoInstruction) -> Vec<ValueId> {
     let mut seen = IndexSet::new();
-    let aligned = instruction.operands.iter().filter(|operand| operand.is_aligned);
-    aligned
-        .map(|operand| operand.value)
-        .filter(|value| !seen.insert(*value))
-        .collect()
+    let mut repeated = Vec::new();
+    for operand in instruction.operands.iter().filter(|operand| operand.is_vector_aligned) {
+        if !seen.insert(operand.value) {
+            repeated.push(operand.value);
+        }
+    }
+    repeated
 }

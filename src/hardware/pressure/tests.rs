@@ -1,3 +1,5 @@
+//! Tests of the whole analysis, on small pieces of IR.
+
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -29,10 +31,11 @@ BB3
 \ts_endpgm
 ";
 
-fn read(blocks: &str) -> Result<Pressure, String> {
+/// Analyses IR whose marks name lines 1 to 9 of the file `t`.
+fn read(blocks: &str) -> Result<Pressure, AcoError> {
     let place = |line| Place { file: Some("a.comp".into()), line: Some(line), function: None };
-    let trace = LineTable { name: "t".into(), places: (1..=9).map(place).collect(), ..LineTable::default() };
-    of(&format!("After Spilling:\nACO shader stage: SW (CS), HW (COMPUTE_SHADER)\n{blocks}"), &[trace])
+    let table = LineTable { name: "t".into(), places: (1..=9).map(place).collect(), ..LineTable::default() };
+    analyse(&format!("After Spilling:\nACO shader stage: SW (CS), HW (COMPUTE_SHADER)\n{blocks}"), &[table])
 }
 
 /// The peak of one block that starts with `%1` and `%2`, of one and four registers.
@@ -49,7 +52,7 @@ fn what_a_loop_carries_goes_with_the_line_that_updates_it() {
     assert_eq!(held, [(Some(3), 4), (Some(4), 4), (Some(1), 2), (None, 1)]);
     let lines: Vec<_> = lines
         .iter()
-        .map(|it| (it.place.line.unwrap(), it.live, it.instructions, it.scratch))
+        .map(|line| (line.place.line.unwrap(), line.live, line.instructions, line.scratch))
         .collect();
     assert_eq!(lines, [(1, 3, 1, 0), (3, 11, 1, 1), (4, 11, 2, 0), (5, 6, 2, 0)]);
 }
@@ -84,10 +87,15 @@ fn what_is_not_understood_is_refused() {
         ("t:3:0", "t:30:0", "a line, 30,"),
         ("\tp_branch", "goto BB1", "goto BB1"),
     ] {
-        let error = read(&LOOP.replace(old, new)).unwrap_err();
+        let error = read(&LOOP.replace(old, new)).unwrap_err().to_string();
         assert!(error.contains(why), "{error}");
     }
-    assert!(of("After RA:\n", &[]).unwrap_err().contains("before scheduling"));
+    assert!(
+        analyse("After RA:\n", &[])
+            .unwrap_err()
+            .to_string()
+            .contains("before scheduling")
+    );
 }
 
 proptest! {
@@ -101,18 +109,29 @@ proptest! {
         }
     }
 
-    /// Each value has a size, and is used once, some instructions after the one that makes it.
+    /// Each value has a size in registers, and a lifetime: its one use is that many instructions after its definition.
     #[test]
-    fn the_peak_of_straight_code_is_its_most_overlapping_lives(values in prop::collection::vec((1..5u32, 1..9usize), 1..30)) {
-        let (count, mut code) = (values.len(), String::new());
-        for at in 0..count + 9 {
-            let used = (0..count).filter(|&value| value + values[value].1 == at).map(|value| format!("%{}", value + 3));
-            let made = values.get(at).map(|(size, _)| format!(" v{size}: %{} = ", at + 3)).unwrap_or_default();
-            // Lives cross blocks as they cross instructions.
-            code += &format!("BB{}\n/* logical preds: BB{at}, / linear preds: / kind: */\n", at + 1);
-            code += &format!("\t{made}v_a {}\n", Vec::from_iter(used).join(", "));
+    fn the_peak_of_straight_code_is_its_most_overlapping_lives(
+        values in prop::collection::vec((1..5u32, 1..9usize), 1..30),
+    ) {
+        let (sizes, lifetimes): (Vec<u32>, Vec<usize>) = values.into_iter().unzip();
+        let count = sizes.len();
+        let last_use = |value: usize| value + lifetimes[value];
+
+        let mut code = String::new();
+        for step in 0..count + 9 {
+            let used = (0..count).filter(|&value| last_use(value) == step);
+            let operands: Vec<String> = used.map(|value| format!("%{}", value + 3)).collect();
+            let result = sizes.get(step).map(|size| format!(" v{size}: %{} = ", step + 3)).unwrap_or_default();
+            // Each instruction has a block of its own, since a value must stay live across blocks too.
+            code += &format!("BB{}\n/* logical preds: BB{step}, / linear preds: / kind: */\n", step + 1);
+            code += &format!("\t{result}v_a {}\n", operands.join(", "));
         }
-        let live = |at: usize| (0..count).filter(|&it| it <= at && at < it + values[it].1).map(|it| values[it].0).sum();
-        prop_assert_eq!(peak(&code), (0..count).map(live).fold(5, u32::max));
+
+        let live_registers = |step: usize| {
+            let live = (0..count).filter(|&value| value <= step && step < last_use(value));
+            live.map(|value| sizes[value]).sum()
+        };
+        prop_assert_eq!(peak(&code), (0..count).map(live_registers).fold(5, u32::max));
     }
 }
