@@ -1,117 +1,148 @@
-//! Measures a device's fixed costs, and checks the occupancy model against it.
+//! Measures a device's fixed costs, and checks the occupancy model against the device.
+//!
+//! The check counts *residency*, which is how many workgroups an SM holds at once. It needs an NVIDIA GPU.
+
+use std::cmp::Reverse;
 
 use crate::measure::{DeviceSession, probes};
-use crate::plan::{Draft, InitialFill, PlanId, Step};
-use crate::results::{self, Calibration, Envelope, Problem, Residency};
+use crate::plan::{Device, Draft, InitialFill, PlanId, Step};
+use crate::results::{self, Calibration, Envelope, Pipeline, Problem, Residency};
 use crate::shader::builtin;
 use crate::vulkan::DeviceOptions;
 use crate::worker::Launcher;
 use crate::{Error, Progress, Result, hardware};
 
-/// The probe, whose variants are each held back by a different resource.
+/// The kernel that counts resident workgroups. Each of its variants is limited by a different resource.
 const RESIDENCY_KERNEL: &str = "calibrate/residency";
-/// More than any GPU's SM ids reach.
-const SM_IDS: u64 = 1024;
+/// The number of counters, one for each SM id. No GPU's ids reach this.
+const SM_COUNTERS: u64 = 1024;
 /// Enough workgroups to fill the largest GPU a few times over.
-const RESIDENCY_GROUPS: u32 = 16_384;
-/// The dispatches in the chain whose time, less one dispatch's, gives the cost of a further one.
-const CHAIN: usize = 17;
+const RESIDENCY_WORKGROUPS: u32 = 16_384;
+/// The cost of a further dispatch comes from the time of a chain of this many, less the time of a single dispatch.
+const CHAIN_LENGTH: usize = 17;
 
 /// What to calibrate.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// The device.
+    /// Which device to use, and how to open it.
     pub device: DeviceOptions,
 }
 
 /// Measures the timer's step, the cost of a dispatch, the bandwidth and, on NVIDIA, residency.
 pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibration> {
-    let mut rig = DeviceSession::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
-    let device = rig.device().clone();
+    let mut session = DeviceSession::vulkan(&options.device, &Launcher::new(None, None)?, progress)?;
+    let device = session.device().clone();
     let mut record = Calibration {
         envelope: Envelope::new([device.clone()]),
         architecture: hardware::of(&device).map(|hardware| hardware.name.into()),
         device,
         ..Calibration::default()
     };
-    match measure_costs(&mut rig, &mut record).and_then(|()| measure_residency(&mut rig, &mut record)) {
+
+    let outcome =
+        measure_costs(&mut session, &mut record).and_then(|()| measure_residency(&mut session, &mut record));
+    match outcome {
+        Ok(()) => {}
         Err(Error::Unsupported(why)) => {
             record.skipped.push(Problem::new(format!("Residency was not measured: {why}.")));
         }
+        // After Ctrl-C, whatever has been measured is still returned.
         Err(error @ Error::Interrupted) if record.dispatch_us.is_some() => {
             record.stopped = Some(error.to_string());
         }
-        other => other?,
+        Err(error) => return Err(error),
     }
-    rig.close()?;
+    session.close()?;
     Ok(record)
 }
 
-fn measure_costs(rig: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
-    rig.progress.advance(0, 2, "dispatch cost");
-    let [(one, _), (chain, _)] = rig.time_probes(&[probes::chain(1), probes::chain(CHAIN)])?;
-    record.dispatch_us = Some(one);
-    record.further_dispatch_us = Some((chain - one) / (CHAIN - 1) as f64);
+/// Measures the cost of a first and of a further dispatch, the timer's step, and the bandwidth.
+fn measure_costs(session: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
+    session.progress.advance(0, 2, "dispatch cost");
+    let [(single_us, _), (chain_us, _)] =
+        session.time_probes(&[probes::chain(1), probes::chain(CHAIN_LENGTH)])?;
+    record.dispatch_us = Some(single_us);
+    record.further_dispatch_us = Some((chain_us - single_us) / (CHAIN_LENGTH - 1) as f64);
 
-    record.timer_step_ns = rig.timer_step_ns();
+    record.timer_step_ns = session.timer_step_ns();
 
-    rig.progress.advance(1, 2, "bandwidth");
-    record.bandwidth_gb_per_s = Some(rig.bandwidth()?);
+    session.progress.advance(1, 2, "bandwidth");
+    record.bandwidth_gb_per_s = Some(session.bandwidth()?);
     Ok(())
 }
 
-fn measure_residency(
-    DeviceSession { executor, progress, .. }: &mut DeviceSession,
-    record: &mut Calibration,
-) -> Result<()> {
+/// Counts the resident workgroups of each variant of the residency kernel, and records each count beside the
+/// prediction.
+fn measure_residency(session: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
     if record.device.vendor_id != hardware::NVIDIA {
         return Err(Error::Unsupported("only NVIDIA GPUs tell a shader which SM it is on".into()));
     }
     let model = hardware::of(&record.device).map(|hardware| hardware.model);
     let mut kernels = builtin::names();
     kernels.retain(|name| results::source_of(name) == RESIDENCY_KERNEL);
+
     for (done, kernel) in (0..).zip(&kernels) {
-        if progress.cancelled() {
+        if session.progress.cancelled() {
             return Err(Error::Interrupted);
         }
-        progress.advance(done, kernels.len() as u64, kernel);
-        let mut plan = Draft::default();
-        let [alive, peak] = ["alive", "peak"].map(|name| plan.output::<u32>(name, SM_IDS));
-        let sink = plan.scratch::<u32>("sink", 1);
-        plan.reset.extend([alive, peak].map(|target| Step::Fill { target, word: 0 }));
-        plan.pass(kernel)
-            .write("alive", alive)
-            .write("peak", peak)
-            .write("sink", sink)
-            .groups([RESIDENCY_GROUPS, 1, 1]);
+        session.progress.advance(done, kernels.len() as u64, kernel);
+        let (pipeline, peaks) = run_residency_kernel(session, &record.device, kernel)?;
 
-        let plan = builtin::plan(&plan)?;
-        let loaded = PlanId::unused();
-        let inspections = executor.load(loaded, &plan)?;
-        executor.execute(loaded, InitialFill::FIRST)?;
-        if executor.read(loaded, alive, 0..SM_IDS)?.iter().any(|&count| count != 0) {
-            return Err(Error::Environment(format!(
-                "{kernel} counted workgroups in that it did not count out"
-            )));
+        let mut predicted = None;
+        let mut limiter = None;
+        if let Some((model, usage)) = model.zip(hardware::resource_usage(&pipeline)) {
+            let workgroups = model.occupancy(&usage).resident / usage.subgroups_per_workgroup();
+            predicted = Some(workgroups as u32);
+            limiter = model.tightest_resource(&usage);
         }
-        let peaks = executor.read(loaded, peak, 0..SM_IDS)?;
-        let pipeline = hardware::describe(&record.device, &plan.pipelines[0], &inspections[0]).swap_remove(0);
-        executor.unload(loaded);
 
-        let prediction = model.zip(hardware::usage(&pipeline)).map(|(model, usage)| {
-            ((model.occupancy(&usage).resident / usage.subgroups()) as u32, model.tightest(&usage))
-        });
-        record.sms = record.sms.max(Some(peaks.iter().filter(|&&peak| peak > 0).count() as u32));
-        record.residency.push(Residency {
-            pipeline,
-            limiter: prediction.and_then(|(_, limiter)| limiter),
-            predicted: prediction.map(|(groups, _)| groups),
-            measured: peaks.iter().copied().max().unwrap_or(0),
-        });
+        let sms_seen = peaks.iter().filter(|&&peak| peak > 0).count() as u32;
+        record.sms = record.sms.max(Some(sms_seen));
+        let measured = peaks.iter().copied().max().unwrap_or(0);
+        record.residency.push(Residency { pipeline, limiter, predicted, measured });
     }
+
     record
         .residency
-        .sort_by_key(|case| (case.limiter.map(|limiter| limiter as u8), std::cmp::Reverse(case.measured)));
+        .sort_by_key(|row| (row.limiter.map(|limiter| limiter as u8), Reverse(row.measured)));
     Ok(())
+}
+
+/// Runs one variant of the residency kernel, in which each workgroup counts itself in and out of its SM.
+/// Returns the kernel's row of statistics, and for each SM id the most workgroups that were on the SM at once.
+fn run_residency_kernel(
+    session: &mut DeviceSession,
+    device: &Device,
+    kernel: &str,
+) -> Result<(Pipeline, Vec<u32>)> {
+    let mut draft = Draft::default();
+    let alive = draft.output::<u32>("alive", SM_COUNTERS);
+    let peak = draft.output::<u32>("peak", SM_COUNTERS);
+    let sink = draft.scratch::<u32>("sink", 1);
+    for target in [alive, peak] {
+        draft.reset.push(Step::Fill { target, word: 0 });
+    }
+    draft
+        .pass(kernel)
+        .write("alive", alive)
+        .write("peak", peak)
+        .write("sink", sink)
+        .groups([RESIDENCY_WORKGROUPS, 1, 1]);
+    let plan = builtin::plan(&draft)?;
+
+    let executor = &mut session.executor;
+    let plan_id = PlanId::unused();
+    let inspections = executor.load(plan_id, &plan)?;
+    executor.execute(plan_id, InitialFill::FIRST)?;
+    if executor.read(plan_id, alive, 0..SM_COUNTERS)?.iter().any(|&count| count != 0) {
+        return Err(Error::Environment(format!(
+            "{kernel} counted workgroups into an SM that it did not count out again, so residency cannot be measured \
+             on this device and driver"
+        )));
+    }
+    let peaks = executor.read(plan_id, peak, 0..SM_COUNTERS)?.to_vec();
+    let row = hardware::describe(device, &plan.pipelines[0], &inspections[0]).swap_remove(0);
+    executor.unload(plan_id);
+    Ok((row, peaks))
 }

@@ -1,4 +1,8 @@
-//! One module for each command: options in, record out.
+//! The commands, each as a function that takes options and returns a record. Parsing flags and printing are in `cli`.
+//!
+//! Each command has a module. The commands that run arms also share three private ones: `selection` turns options into
+//! cases and opens the device, `flags` refuses flags that the chosen job would ignore, and `recorder` runs the cases
+//! and collects their problems and statistics.
 
 pub mod bench;
 pub mod calibrate;

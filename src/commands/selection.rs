@@ -1,4 +1,7 @@
-//! What to run: the suite or bench file, its cases, its arms and their compilers.
+//! Says what a command is to run: a suite or a bench file, its cases, its arms and their compilers, and the device.
+//!
+//! A [`Selection`] checks those names, opens the device, and makes the cases. It can also spell itself as a command
+//! line.
 
 use std::path::{Path, PathBuf};
 
@@ -17,8 +20,8 @@ use crate::vulkan::DeviceOptions;
 use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
-/// The flags of a printed command whose values users choose.
-const FLAGS_WITH_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
+/// The flags whose values are names that users choose, and so may start with `-`.
+const FLAGS_WITH_USER_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
 
 /// What to run, and where. The default is the main arms of every suite, sized to the best device.
 #[derive(Clone, Debug, Default)]
@@ -34,18 +37,19 @@ pub struct Selection {
     pub cases: suites::Options,
     /// The cases of a bench file.
     pub file: bench_file::Options,
-    /// The device.
+    /// Which device to use, and how to open it.
     pub device: DeviceOptions,
     /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
-    /// Give up on an arm if one compile or one run of it takes this long. Default: 120.
+    /// Give up on an arm if one compile or one run of it takes this many seconds. Default: 120.
     pub timeout: Option<f64>,
-    /// The `vkarms` program, of this crate's version, to compile and run shaders in. With `None` this process
-    /// does, and then a shader can crash it, and a run that never ends stops the rest.
+    /// The `vkarms` program in which to compile and run shaders, which must have this crate's version. With `None` they
+    /// run in this process. Then a shader can crash the process, and a run that never ends blocks all the rest.
     pub worker: Option<PathBuf>,
 }
 
 impl Selection {
+    /// The launcher of this selection's worker processes.
     pub(crate) fn launcher(&self) -> Result<Launcher> {
         Launcher::new(self.worker.clone(), self.timeout)
     }
@@ -60,32 +64,34 @@ impl Selection {
         let has_bench_file = self.bench_file().is_some();
         let suites = if has_bench_file { Vec::new() } else { suites::select(self.suite.as_deref())? };
         flags::check(&self.cases, &self.file, &RequestedJobs { suites: &suites, has_bench_file })?;
+
         let mut harness = self.open_device(cache, progress)?;
-        let lineups = self.lineups(&mut harness)?;
-        Ok((harness, lineups))
+        let cases = self.make_cases(&mut harness)?;
+        Ok((harness, cases))
     }
 
+    /// Opens the selected device, and returns a harness that runs on it.
     pub(crate) fn open_device<'a>(&self, cache: Cache, progress: &'a dyn Progress) -> Result<Harness<'a>> {
         let launcher = self.launcher()?;
-        let mut rig = DeviceSession::vulkan(&self.device, &launcher, progress)?;
-        rig.cache = cache;
-        rig.check_hazards(self.sanitize, &self.device);
-        Ok(Harness::new(rig, ShaderCompiler::new(&launcher, progress)))
+        let mut session = DeviceSession::vulkan(&self.device, &launcher, progress)?;
+        session.cache = cache;
+        session.check_hazards(self.sanitize, &self.device);
+        Ok(Harness::new(session, ShaderCompiler::new(&launcher, progress)))
     }
 
+    /// The conditions of a run, as far as they are known before anything is measured.
     pub(crate) fn conditions(&self, cache: Cache) -> Conditions {
-        let robust_buffer_access = !self.device.no_robust;
-        let subgroup_size = self.device.wave;
         Conditions {
-            robust_buffer_access,
+            robust_buffer_access: !self.device.no_robust,
             cache,
-            subgroup_size,
+            subgroup_size: self.device.wave,
             sanitized: self.sanitize,
             ..Conditions::default()
         }
     }
 
-    /// Refuses unknown suites and arms. It needs no device, so a typing error is reported first.
+    /// Refuses unknown built-in suites and arms. This needs no device, so a typing mistake is reported before one is
+    /// opened. A bench file's arms are checked once the file has been read.
     pub(crate) fn check_names(&self) -> Result<()> {
         if self.bench_file().is_some() {
             return Ok(());
@@ -93,154 +99,187 @@ impl Selection {
         let suites = suites::select(self.suite.as_deref())
             .map_err(|error| Error::Input(format!("{error}, and a bench file's name ends in .toml")))?;
         let known: Vec<ArmId> = suites.iter().flat_map(|suite| self.known_arms(suite)).collect();
-        self.refuse_unknown(&known)
+        self.refuse_unknown_arms(&known)
     }
 
-    /// Whether it names no job, arm, compiler or case.
+    /// Whether the selection names no job, arm, compiler or case.
     pub(crate) fn leaves_all_open(&self) -> bool {
-        let named = self.suite.is_some() || !self.arms.is_empty() || !self.compilers.is_empty();
-        !named && !flags::any_is_given(&self.cases, &self.file)
+        self.suite.is_none()
+            && self.arms.is_empty()
+            && self.compilers.is_empty()
+            && !flags::any_is_given(&self.cases, &self.file)
     }
 
-    /// Every case, with all input checked.
-    pub(crate) fn lineups(&self, harness: &mut Harness) -> Result<Vec<CaseArms>> {
+    /// Makes every selected case, each with the arms to run in it. All input is checked on the way.
+    pub(crate) fn make_cases(&self, harness: &mut Harness) -> Result<Vec<CaseArms>> {
         self.check_names()?;
         if let Some(path) = self.bench_file() {
             let file = BenchFile::read(path, &self.file)?;
-            return Ok(self.lineups_of(&file, harness)?.into_iter().map(CaseArms::into_dyn).collect());
+            let cases = self.lineups_of(&file, harness)?;
+            return Ok(cases.into_iter().map(CaseArms::into_dyn).collect());
         }
         if self.suite.is_none() && self.cases.input.is_some() {
             let example = format!("vkarms bench {} --input FILE", suites::names()[0]);
             return Err(Error::Input(format!("--input needs a suite, as in `{example}`")));
         }
-        let mut lineups = Vec::new();
+
+        let mut cases = Vec::new();
         for suite in suites::select(self.suite.as_deref())? {
-            let arms = self.arms_of(suite);
+            let arms = self.chosen_arms(suite);
             if arms.is_empty() {
                 continue;
             }
             for workload in (suite.workloads)(&self.cases, harness.device())? {
-                lineups.push(CaseArms { workload, arms: arms.clone(), references: Vec::new() });
+                cases.push(CaseArms { workload, arms: arms.clone(), references: Vec::new() });
             }
         }
-        Ok(lineups)
+        Ok(cases)
     }
 
-    /// The same for a bench file that has been read.
+    /// Makes the cases of a bench file that has already been read, each with the selected arms.
     pub(crate) fn lineups_of(
         &self,
         file: &BenchFile,
         harness: &mut Harness,
     ) -> Result<Vec<CaseArms<FileCase>>> {
-        let all = file.arms()?;
-        let known: Vec<ArmId> = all.iter().map(|tuned| tuned.id.clone()).collect();
-        self.refuse_unknown(&known)?;
-        let chosen = if self.arms.is_empty() { known } else { self.named_among(&known) };
+        let variants = file.arms()?;
+        let known: Vec<ArmId> = variants.iter().map(|variant| variant.id.clone()).collect();
+        self.refuse_unknown_arms(&known)?;
+
+        let chosen = if self.arms.is_empty() { known } else { self.named_arms(&known) };
         let limits = harness.device().limits.clone();
-        file.lineups(&all, &chosen, self.cases.seed, &limits, &mut harness.shaders)
+        file.lineups(&variants, &chosen, self.cases.seed, &limits, &mut harness.shaders)
     }
 
-    /// A suite's arms, and then those that the user adds to it.
+    /// A suite's built-in arms, and then the arms that the user has added to it with its flags.
     pub(crate) fn known_arms(&self, suite: &Suite) -> Vec<ArmId> {
         let mut known: Vec<ArmId> = (suite.arms)().iter().map(|arm| ArmId::plain(arm.name)).collect();
         known.extend((suite.own_arms)(&self.cases).iter().map(|name| ArmId::plain(name)));
         known
     }
 
-    /// The chosen arms of a suite. The user's own all run, unless some of them are named.
-    fn arms_of(&self, suite: &Suite) -> Vec<ArmId> {
+    /// The arms of a suite that are to run. All the arms that the user added are among them, unless some of those are
+    /// picked by name.
+    fn chosen_arms(&self, suite: &Suite) -> Vec<ArmId> {
         let mut arms: Vec<ArmId> = if self.arms.is_empty() {
-            let wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
+            let is_wanted = |set| set == ArmSet::Default || (self.cases.all && set == ArmSet::All);
             (suite.arms)()
                 .iter()
-                .filter(|arm| wanted(arm.set))
+                .filter(|arm| is_wanted(arm.set))
                 .map(|arm| ArmId::plain(arm.name))
                 .collect()
         } else {
-            self.named_among(&self.known_arms(suite))
+            self.named_arms(&self.known_arms(suite))
         };
-        let own = (suite.own_arms)(&self.cases);
-        if !arms.iter().any(|id| own.contains(&id.arm)) {
-            arms.extend(own.iter().map(|name| ArmId::plain(name)));
+
+        let users_arms = (suite.own_arms)(&self.cases);
+        if !arms.iter().any(|id| users_arms.contains(&id.arm)) {
+            arms.extend(users_arms.iter().map(|name| ArmId::plain(name)));
         }
         arms
     }
 
+    /// The selected compilers, or the default one. The list is never empty.
     pub(crate) fn toolchains(&self) -> Vec<Toolchain> {
         if self.compilers.is_empty() { vec![Toolchain::default()] } else { self.compilers.clone() }
     }
 
-    /// The `command` that runs an arm again in this case alone, if its data is not only in memory.
-    pub(crate) fn reproduce(
+    /// A command line that runs one arm again, in one case alone. Returns `None` if the case's data exists only in
+    /// memory.
+    pub(crate) fn reproduce_command(
         &self,
         command: &str,
         workload: &dyn Workload,
-        entrant: &ArmBuild,
+        build: &ArmBuild,
     ) -> Option<String> {
-        let mut arguments = Some(workload.arguments()).filter(|arguments| !arguments.is_empty())?;
-        arguments.extend(["--arms".into(), entrant.id.arm.clone()]);
-        Some(self.command(command, arguments, &entrant.toolchain))
-    }
-
-    /// A command with these arguments, and then this selection's compilers and device.
-    pub(crate) fn command(&self, command: &str, mut words: Vec<String>, toolchain: &Toolchain) -> String {
-        let DeviceOptions { device, wave, no_robust, queue, .. } = &self.device;
-        // A bench file's reference output may come from another compiler than the wrong one.
-        let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
-        let names: Vec<_> = toolchains.iter().map(ToString::to_string).collect();
-        let flags = [
-            ("--compiler", (toolchains != [Toolchain::default()]).then(|| names.join(","))),
-            ("--device", device.clone()),
-            ("--wave", wave.map(|size| size.to_string())),
-            ("--queue", queue.map(|queue| queue.name().into())),
-        ];
-        words.extend(
-            flags
-                .into_iter()
-                .filter_map(|(flag, value)| Some([flag.into(), value?]))
-                .flatten(),
-        );
-        words.extend(no_robust.then(|| "--no-robust".into()));
-        words.extend(self.sanitize.then(|| "--sanitize".into()));
-        let mut line = format!("vkarms {command}");
-        let mut previous = "";
-        for word in &words {
-            // Alone, a name such as `-x` would be read as a flag.
-            let is_joined = word.starts_with('-') && FLAGS_WITH_NAMES.contains(&previous);
-            line.push(if is_joined { '=' } else { ' ' });
-            line += &quote(word);
-            previous = if is_joined { "" } else { word };
+        let mut arguments = workload.arguments();
+        if arguments.is_empty() {
+            return None;
         }
-        line
+        arguments.extend(["--arms".into(), build.id.arm.clone()]);
+        Some(self.command_line(command, arguments, &build.toolchain))
     }
 
-    /// The files that it names, and those that its bench file names.
+    /// The command line `vkarms COMMAND ARGUMENTS`, followed by the flags for `toolchain` and for this selection's
+    /// device.
+    pub(crate) fn command_line(
+        &self,
+        command: &str,
+        mut arguments: Vec<String>,
+        toolchain: &Toolchain,
+    ) -> String {
+        // A bench file needs all its compilers, since the reference may come from another compiler than the wrong arm.
+        let toolchains = if self.bench_file().is_some() { self.toolchains() } else { vec![*toolchain] };
+        if toolchains != [Toolchain::default()] {
+            let names: Vec<String> = toolchains.iter().map(ToString::to_string).collect();
+            arguments.extend(["--compiler".into(), names.join(",")]);
+        }
+
+        if let Some(device) = &self.device.device {
+            arguments.extend(["--device".into(), device.clone()]);
+        }
+        if let Some(size) = self.device.wave {
+            arguments.extend(["--wave".into(), size.to_string()]);
+        }
+        if let Some(queue) = self.device.queue {
+            arguments.extend(["--queue".into(), queue.name().into()]);
+        }
+        if self.device.no_robust {
+            arguments.push("--no-robust".into());
+        }
+        if self.sanitize {
+            arguments.push("--sanitize".into());
+        }
+        join_for_shell(command, &arguments)
+    }
+
+    /// The files that the selection reads: any `--input`, and the files that a bench file names.
     pub(crate) fn inputs(&self) -> Vec<PathBuf> {
-        let mut inputs: Vec<PathBuf> = self.cases.input.iter().cloned().collect();
+        let mut inputs = Vec::new();
+        if let Some(input) = &self.cases.input {
+            inputs.push(input.clone());
+        }
         if let Some(path) = self.bench_file() {
             inputs.extend(bench_file::inputs(path, &self.file.params));
         }
         inputs
     }
 
+    /// The path of the bench file, if [`Self::suite`] names one and not a built-in suite.
     pub(crate) fn bench_file(&self) -> Option<&Path> {
         let path = Path::new(self.suite.as_ref()?);
         has_ending(path, "toml").then_some(path)
     }
 
-    /// The chosen arms that are in `known`.
-    fn named_among(&self, known: &[ArmId]) -> Vec<ArmId> {
-        let called = |typed| known.iter().filter(move |id| id.answers_to(typed));
-        self.arms.iter().map(String::as_str).flat_map(called).cloned().collect()
+    /// The `known` arms that [`Self::arms`] names, in the order of the names. One name may match several arms.
+    fn named_arms(&self, known: &[ArmId]) -> Vec<ArmId> {
+        let mut named = Vec::new();
+        for name in &self.arms {
+            named.extend(known.iter().filter(|id| id.answers_to(name)).cloned());
+        }
+        named
     }
 
-    fn refuse_unknown(&self, known: &[ArmId]) -> Result<()> {
-        let Some(unknown) = self.arms.iter().find(|typed| !known.iter().any(|id| id.answers_to(typed)))
-        else {
-            return Ok(());
-        };
-        let names: IndexSet<&str> = known.iter().map(|id| id.arm.as_str()).collect();
-        let names = names.into_iter().collect::<Vec<_>>().join(", ");
-        Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {names}")))
+    fn refuse_unknown_arms(&self, known: &[ArmId]) -> Result<()> {
+        let is_known = |name: &str| known.iter().any(|id| id.answers_to(name));
+        let Some(unknown) = self.arms.iter().find(|name| !is_known(name)) else { return Ok(()) };
+
+        let distinct_names: IndexSet<&str> = known.iter().map(|id| id.arm.as_str()).collect();
+        let names: Vec<&str> = distinct_names.into_iter().collect();
+        Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {}", names.join(", "))))
     }
+}
+
+/// Joins a command and its arguments into a line that a shell passes on unchanged.
+fn join_for_shell(command: &str, arguments: &[String]) -> String {
+    let mut line = format!("vkarms {command}");
+    let mut previous = "";
+    for argument in arguments {
+        // A name such as `-x` would be read as a flag if it stood alone, so it is written as `--arms=-x`.
+        let is_joined_to_flag = argument.starts_with('-') && FLAGS_WITH_USER_NAMES.contains(&previous);
+        line.push(if is_joined_to_flag { '=' } else { ' ' });
+        line += &quote(argument);
+        previous = if is_joined_to_flag { "" } else { argument };
+    }
+    line
 }

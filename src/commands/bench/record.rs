@@ -3,63 +3,69 @@
 use std::sync::Arc;
 
 use crate::Result;
-use crate::commands::recorder::{Cases, Recorder};
+use crate::commands::recorder::{CasesToRun, Recorder};
 use crate::commands::selection::Selection;
 use crate::measure::{ArmOutcome, DeviceSession, Harness, Mode};
 use crate::plan::{CaseArms, Outputs, PipelineSpec};
 use crate::results::Bench;
 
-/// What a result's measurement leaves out.
+/// What a caller may need of an arm's run, besides the measurement that is in the record.
 pub struct ArmExtras {
-    /// Those of its timed passes.
+    /// The pipeline of each of the arm's timed passes.
     pub pipelines: Vec<Arc<PipelineSpec>>,
-    /// If they were asked for.
+    /// The arm's outputs, if they were asked for.
     pub outputs: Option<Outputs>,
 }
 
-pub fn make(
+/// Runs the cases and closes the device. Returns the record, with an [`ArmExtras`] for each of its results.
+pub fn run_and_record(
     mut harness: Harness,
-    lineups: Vec<CaseArms>,
+    cases: Vec<CaseArms>,
     selection: &Selection,
     mode: &Mode,
     keeps_outputs: bool,
 ) -> Result<(Bench, Vec<ArmExtras>)> {
-    let mut record = blank(&harness, selection);
+    let mut record = empty_record(&harness, selection);
     let mut recorder = Recorder::new(harness.device());
-    let mut kept = Vec::new();
-    let cases = Cases { lineups, toolchains: &selection.toolchains(), mode, keeps_outputs };
-    let stop = recorder.run(&mut harness, cases, |recorder, harness, workload, findings| {
-        for tried in findings.arms {
-            let ArmOutcome::Ran(ran) = tried.outcome else { continue };
-            let result = record.results.push_mut(recorder.measurement(&ran));
-            if result.is_wrong() {
-                result.reproduce = selection.reproduce("verify", workload, &tried.entrant);
+    let mut extras = Vec::new();
+
+    let cases = CasesToRun { cases, toolchains: &selection.toolchains(), mode, keeps_outputs };
+    let stop = recorder.run_cases(&mut harness, cases, |recorder, harness, workload, results| {
+        for arm in results.arms {
+            let ArmOutcome::Ran(run) = arm.outcome else { continue };
+            let mut measurement = recorder.add_run(&run);
+            if measurement.is_wrong() {
+                measurement.reproduce = selection.reproduce_command("verify", workload, &arm.entrant);
             }
-            let pipelines = ran.plan.timed.iter().map(|pass| Arc::clone(ran.plan.pipeline(pass))).collect();
-            kept.push(ArmExtras { pipelines, outputs: ran.outputs });
+            record.results.push(measurement);
+
+            let pipelines = run.plan.timed.iter().map(|pass| Arc::clone(run.plan.pipeline(pass))).collect();
+            extras.push(ArmExtras { pipelines, outputs: run.outputs });
         }
-        add_conditions(&mut record, &mut harness.rig)
+        add_device_measurements(&mut record, &mut harness.rig)
     });
+
     record.envelope = recorder.finish(harness, stop, !record.results.is_empty(), "no arm can run")?;
     record.pipelines = recorder.pipelines;
-    Ok((record, kept))
+    Ok((record, extras))
 }
 
-/// One with its device and its conditions, and no more.
-pub fn blank(harness: &Harness, selection: &Selection) -> Bench {
+/// A record that has only its device and its conditions.
+pub fn empty_record(harness: &Harness, selection: &Selection) -> Bench {
     let conditions = selection.conditions(harness.rig.cache);
     Bench { device: harness.device().clone(), conditions, ..Bench::default() }
 }
 
-/// Adds what is known of the device once something has been timed.
-pub fn add_conditions(record: &mut Bench, rig: &mut DeviceSession) -> Result<()> {
-    record.conditions.timer_step_ns = rig.timer_step_ns();
-    let moves_bytes = record
+/// Adds the timer's step to the record's conditions. If a timed arm says how many bytes it moves, this also measures
+/// the device's bandwidth, once, for comparison.
+pub fn add_device_measurements(record: &mut Bench, session: &mut DeviceSession) -> Result<()> {
+    record.conditions.timer_step_ns = session.timer_step_ns();
+    let needs_bandwidth = record
         .results
         .iter()
-        .any(|result| result.bytes.and(result.time.p10_us).is_some());
-    if moves_bytes && record.conditions.bandwidth_gb_per_s.is_none() {
-        record.conditions.bandwidth_gb_per_s = Some(rig.bandwidth()?);
+        .any(|result| result.bytes.is_some() && result.time.p10_us.is_some());
+    if needs_bandwidth && record.conditions.bandwidth_gb_per_s.is_none() {
+        record.conditions.bandwidth_gb_per_s = Some(session.bandwidth()?);
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-//! How `bench` times its arms.
+//! The options for how `bench` times its arms.
 
 use std::path::PathBuf;
 
@@ -6,10 +6,10 @@ use crate::measure::{Schedule, TimestampSplit};
 use crate::results::Cache;
 use crate::{Error, Result};
 
-/// Far more iterations than any estimate gains from. Every sample is kept, so there is a limit.
-const MOST_ITERATIONS: u32 = 100_000;
+/// The limit on `--iterations`. Every sample is kept in memory, and no estimate gains from nearly this many.
+const MAX_ITERATIONS: u32 = 100_000;
 
-/// How to time.
+/// How to time the arms.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Timing {
@@ -19,23 +19,24 @@ pub struct Timing {
     pub cache: Cache,
     /// Also time each dispatch, in a run of its own.
     pub steps: bool,
-    /// Also compile each arm for these GPUs that are not here, as `stats` does, and show that beside its time.
+    /// Also compile each arm for these offline targets, as `stats` does, and show the statistics beside its time.
     pub targets: Vec<String>,
-    /// The manifest of your own RADV, or of the driver for --shim.
+    /// The ICD manifest of your own RADV, or of the driver for --shim, to use for those targets.
     pub icd: Option<PathBuf>,
-    /// Your own DRM shim.
+    /// Your own DRM shim, to use for those targets.
     pub shim: Option<PathBuf>,
 }
 
 impl Timing {
+    /// Checks these options, and turns them into the harness's schedule.
     pub(crate) fn schedule(&self) -> Result<Schedule> {
-        if let Some(count) = self.iterations.filter(|count| !(1..=MOST_ITERATIONS).contains(count)) {
-            return Err(Error::Input(format!("--iterations is {count}; give 1 to {MOST_ITERATIONS}")));
+        if let Some(count) = self.iterations.filter(|count| !(1..=MAX_ITERATIONS).contains(count)) {
+            return Err(Error::Input(format!("--iterations is {count}; give 1 to {MAX_ITERATIONS}")));
         }
-        let splits = [TimestampSplit::Whole, TimestampSplit::Phases]
-            .into_iter()
-            .chain(self.steps.then_some(TimestampSplit::Passes))
-            .collect();
+        let mut splits = vec![TimestampSplit::Whole, TimestampSplit::Phases];
+        if self.steps {
+            splits.push(TimestampSplit::Passes);
+        }
         Ok(Schedule { iterations: self.iterations.map(|count| count as usize), splits, floor: false })
     }
 }

@@ -1,4 +1,7 @@
-//! What the rows of two runs are matched by.
+//! Gives each row of statistics the key by which it is matched with a row of the other run.
+//!
+//! A key has no more in it than is needed to tell a run's rows apart. So a row still matches after one of its defines
+//! has changed, unless the defines are what tells it from another row.
 
 use std::collections::{HashMap, HashSet};
 
@@ -6,62 +9,92 @@ use indexmap::IndexMap;
 
 use crate::results::Pipeline;
 
-/// The further words are used only where they are needed to tell rows apart.
+/// What identifies a row within its run.
 #[derive(Clone, PartialEq, Eq, Hash)]
 pub struct RowKey {
     pub path: String,
     pub entry: String,
     pub variant: Option<String>,
     pub target: String,
-    pub further: Vec<String>,
+    /// More words, which are added only if several rows agree in all the other fields.
+    pub qualifiers: Vec<String>,
 }
 
-/// What else can tell rows apart, in the order in which it is tried.
-const FURTHER: [fn(&Pipeline) -> String; 3] =
-    [|row| row.stage.clone(), settings, |row| row.executable.clone().unwrap_or_default()];
+/// A row, with its key so far.
+type KeyedRow<'a> = (RowKey, &'a Pipeline);
 
-fn settings(row: &Pipeline) -> String {
-    let settings = row
-        .defines
-        .iter()
-        .chain(&row.constants)
-        .map(|(name, value)| format!(" {name}={value}"));
-    let wave = row.subgroup_size.map(|size| format!(" wave{size}"));
-    row.compiler.clone() + &settings.chain(wave).collect::<String>()
+/// The qualifiers that can tell rows apart, in the order in which they are tried.
+const QUALIFIERS: [fn(&Pipeline) -> String; 3] =
+    [|row| row.stage.clone(), compiler_and_settings, |row| row.executable.clone().unwrap_or_default()];
+
+/// A row's compiler, defines, constants and subgroup size, as in `naga TILE=16 wave32`.
+fn compiler_and_settings(row: &Pipeline) -> String {
+    let mut text = row.compiler.clone();
+    for (name, value) in row.defines.iter().chain(&row.constants) {
+        text += &format!(" {name}={value}");
+    }
+    if let Some(size) = row.subgroup_size {
+        text += &format!(" wave{size}");
+    }
+    text
 }
 
-/// Each side's rows, under keys that no two of them share.
-pub fn keyed(sides: [&[Pipeline]; 2]) -> [IndexMap<RowKey, &Pipeline>; 2] {
-    let plain = |row: &Pipeline| RowKey {
-        path: row.relative_path.clone().unwrap_or(row.name.clone()),
+/// The old and the new rows by their keys. No two rows of one run share a key.
+pub fn rows_by_key<'a>(
+    old: &'a [Pipeline],
+    new: &'a [Pipeline],
+) -> (IndexMap<RowKey, &'a Pipeline>, IndexMap<RowKey, &'a Pipeline>) {
+    let mut old = with_plain_keys(old);
+    let mut new = with_plain_keys(new);
+    // If a key needs a qualifier in either run, it gets that qualifier in both, so that the rows still match.
+    for qualifier in QUALIFIERS {
+        let mut ambiguous = keys_split_by(qualifier, &old);
+        ambiguous.extend(keys_split_by(qualifier, &new));
+        for (key, row) in old.iter_mut().chain(&mut new) {
+            if ambiguous.contains(key) {
+                key.qualifiers.push(qualifier(row));
+            }
+        }
+    }
+    (number_duplicates(old), number_duplicates(new))
+}
+
+fn with_plain_keys(rows: &[Pipeline]) -> Vec<KeyedRow<'_>> {
+    let plain_key = |row: &Pipeline| RowKey {
+        path: row.relative_path.as_ref().unwrap_or(&row.name).clone(),
         entry: row.entry.clone(),
         variant: row.variant.clone(),
         target: row.target.clone(),
-        further: Vec::new(),
+        qualifiers: Vec::new(),
     };
-    let mut sides = sides.map(|rows| rows.iter().map(|row| (plain(row), row)).collect::<Vec<_>>());
-    for word in FURTHER {
-        let mut varying = HashSet::new();
-        for side in &sides {
-            let mut first = HashMap::new();
-            let differs = |(key, row): &&(RowKey, &Pipeline)| {
-                *first.entry(key.clone()).or_insert_with(|| word(row)) != word(row)
-            };
-            varying.extend(side.iter().filter(differs).map(|(key, _)| key.clone()));
+    rows.iter().map(|row| (plain_key(row), row)).collect()
+}
+
+/// The keys that are shared by rows which differ in this qualifier.
+fn keys_split_by(qualifier: fn(&Pipeline) -> String, rows: &[KeyedRow]) -> HashSet<RowKey> {
+    let mut first_values = HashMap::new();
+    let mut split = HashSet::new();
+    for (key, row) in rows {
+        let value = qualifier(row);
+        let first_value = first_values.entry(key).or_insert_with(|| value.clone());
+        if *first_value != value {
+            split.insert(key.clone());
         }
-        sides
-            .iter_mut()
-            .flatten()
-            .filter(|(key, _)| varying.contains(key))
-            .for_each(|(key, row)| key.further.push(word(row)));
     }
-    sides.map(|side| {
-        let mut counts = HashMap::<_, usize>::new();
-        let numbered = |(mut key, row): (RowKey, _)| {
-            let count = *counts.entry(key.clone()).and_modify(|count| *count += 1).or_insert(1);
-            key.further.extend((count > 1).then(|| format!("#{count}")));
-            (key, row)
-        };
-        side.into_iter().map(numbered).collect()
-    })
+    split
+}
+
+/// Tells apart the rows that still share a key, by adding `#2`, `#3` and so on to all but the first.
+fn number_duplicates(rows: Vec<KeyedRow<'_>>) -> IndexMap<RowKey, &Pipeline> {
+    let mut counts = HashMap::<RowKey, usize>::new();
+    let mut rows_by_key = IndexMap::new();
+    for (mut key, row) in rows {
+        let count = counts.entry(key.clone()).or_default();
+        *count += 1;
+        if *count > 1 {
+            key.qualifiers.push(format!("#{count}"));
+        }
+        rows_by_key.insert(key, row);
+    }
+    rows_by_key
 }

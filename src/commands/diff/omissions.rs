@@ -1,61 +1,73 @@
-//! Why a run of `stats` has no row for a shader.
+//! Finds out why a run of `stats` has no row for a shader, from the run's errors and skipped shaders.
 
 use std::collections::HashMap;
 use std::path::Path;
 
 use crate::results::{Pipeline, Problem, Stats};
 
-/// A run's errors and skipped shaders, by what they are about.
+/// The errors and the skipped shaders of one run.
 pub struct Omissions<'a> {
+    /// The problems by their [`subject`].
     by_subject: HashMap<&'a str, Vec<&'a Problem>>,
-    /// A folder or list that could not be read, and so may have held any shader.
-    unread: Option<&'a Problem>,
+    /// The first error about a folder or a list that could not be read, and so may have held any shader.
+    unreadable_path: Option<&'a Problem>,
 }
 
-/// A shader, a target that did not open, or the last part of a path that could not be read: the same in any checkout.
-pub fn subject(omission: &Problem) -> &str {
-    let path = omission.path.as_deref().unwrap_or_default();
-    let last = || Path::new(path).file_name()?.to_str().filter(|_| omission.target.is_none());
-    omission.relative_path.as_deref().or_else(last).unwrap_or(path)
+/// What a problem is about, by a name that is the same in any checkout: a shader's relative path, a target that did not
+/// open, or the last component of a path that could not be read.
+pub fn subject(problem: &Problem) -> &str {
+    if let Some(relative_path) = &problem.relative_path {
+        return relative_path;
+    }
+    let path = problem.path.as_deref().unwrap_or_default();
+    if problem.target.is_some() {
+        return path;
+    }
+    Path::new(path).file_name().and_then(|name| name.to_str()).unwrap_or(path)
 }
 
 impl<'a> Omissions<'a> {
     pub fn of(record: &'a Stats) -> Self {
-        let mut by_subject = HashMap::<_, Vec<_>>::new();
-        for omission in record.errors.iter().chain(&record.skipped) {
-            by_subject.entry(subject(omission)).or_default().push(omission);
+        let mut by_subject = HashMap::<&str, Vec<&Problem>>::new();
+        for problem in record.errors.iter().chain(&record.skipped) {
+            by_subject.entry(subject(problem)).or_default().push(problem);
         }
-        let unread = record
+        let unreadable_path = record
             .errors
             .iter()
             .find(|error| error.relative_path.is_none() && error.target.is_none());
-        Self { by_subject, unread }
+        Self { by_subject, unreadable_path }
     }
 
     fn about(&self, subject: &str) -> impl Iterator<Item = &'a Problem> {
         self.by_subject.get(subject).into_iter().flatten().copied()
     }
 
-    /// What took the place of the other run's row. `opened_as` is the name by which its target was asked for.
-    pub fn in_place_of(&self, row: &Pipeline, opened_as: &str) -> Option<&'a Problem> {
-        let concerns = |omission: &&Problem| {
-            omission.entry.as_ref().is_none_or(|entry| *entry == row.entry)
-                && (omission.variant.is_none() || omission.variant == row.variant)
-                && omission.target.as_ref().is_none_or(|target| *target == row.target)
+    /// The problem that explains why this run lacks a row of the other run. That is a problem with the row's shader, or
+    /// else with its target, or else with a path that could not be read.
+    ///
+    /// `requested_target` is the name by which the row's target was asked for, such as `live`.
+    pub fn explain_missing(&self, row: &Pipeline, requested_target: &str) -> Option<&'a Problem> {
+        let concerns_row = |problem: &&Problem| {
+            problem.entry.as_ref().is_none_or(|entry| *entry == row.entry)
+                && (problem.variant.is_none() || problem.variant == row.variant)
+                && problem.target.as_ref().is_none_or(|target| *target == row.target)
         };
-        let own = self.about(row.relative_path.as_ref().unwrap_or(&row.name)).find(concerns);
-        own.or_else(|| self.about(opened_as).find(|omission| omission.is_of_target()))
-            .or(self.unread)
+        let of_shader = self.about(row.relative_path.as_ref().unwrap_or(&row.name)).find(concerns_row);
+        let of_target = || self.about(requested_target).find(|problem| problem.is_of_target());
+        of_shader.or_else(of_target).or(self.unreadable_path)
     }
 
-    /// Whether this run had the other's error too. One for a whole file or for every target covers the narrower ones.
-    pub fn had(&self, error: &Problem) -> bool {
-        let overlap = |a: &Option<String>, b: &Option<String>| a.is_none() || b.is_none() || a == b;
-        let is_same = |own: &Problem| {
+    /// Whether this run has a problem with the same shader as the other run's `error`. A problem with a whole file, or
+    /// on every target, counts for each entry point and each target.
+    pub fn covers(&self, error: &Problem) -> bool {
+        let overlap = |left: &Option<String>, right: &Option<String>| {
+            left.is_none() || right.is_none() || left == right
+        };
+        self.about(subject(error)).any(|own| {
             own.variant == error.variant
                 && overlap(&own.entry, &error.entry)
                 && overlap(&own.target, &error.target)
-        };
-        self.about(subject(error)).any(is_same)
+        })
     }
 }

@@ -1,99 +1,175 @@
-//! Tells which files of two runs are the same.
+//! Works out which files of two runs are the same, when their relative paths differ.
 //!
-//! A row's path starts from the deepest folder that holds everything on the command line. A shader that is added
-//! elsewhere moves that folder up, and may take it above the checkout, whose own name then starts each path.
+//! A row's relative path starts from the run's *base*, the deepest folder that holds everything on the command line.
+//! Two things can change the paths of files that have not moved:
+//!
+//! - The base moves. `stats shaders/post` has `blur.comp`, but `stats shaders/post shaders/sky` has `post/blur.comp`.
+//! - The base lies above the checkout, whose name then starts the paths: `old/blur.comp` and `new/blur.comp`.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::path::Path;
 
 use crate::results::Stats;
 
-/// Each file's path from that folder, with its path as it was typed.
+/// The files of one run. Each key is a relative path, and its value is the same file's path as it was typed.
 type RelativePaths<'a> = BTreeMap<&'a str, &'a str>;
 
-/// The new run's name for each of the old run's files that has another.
-pub fn renamed(old: &Stats, new: &Stats) -> HashMap<String, String> {
-    let old = files(old);
-    let new = files(new);
-    let shifted =
-        |path: &str, (from, to): (&str, &str)| path.strip_prefix(from).map(|rest| format!("{to}{rest}"));
-    let shift = best_shift(&old, &new);
-    let mut names = HashMap::<_, _>::from_iter(old.keys().map(|&path| {
-        // What lies outside a folder that moved down is gone, whatever has its name now.
-        (path.to_owned(), shifted(path, shift).unwrap_or_else(|| format!("../{path}")))
-    }));
-    let [before, now] = [top_folders(names.values().map(String::as_str)), top_folders(new.keys().copied())];
-    if let ([from], [to]) =
-        (&before.difference(&now).collect::<Vec<_>>()[..], &now.difference(&before).collect::<Vec<_>>()[..])
-    {
-        // Only a folder that was typed can be a checkout.
-        let is_typed = |files: &RelativePaths, folder: &str| {
-            files
-                .iter()
-                .any(|(path, typed)| path.starts_with(folder) && typed.ends_with(path))
-        };
-        if is_typed(&old, from) && is_typed(&new, to) && roots(&old) == roots(&new) {
-            for name in names.values_mut() {
-                *name = shifted(name, (from, to))
-                    .filter(|path| new.contains_key(path.as_str()))
-                    .unwrap_or(name.clone());
+/// A change to the start of relative paths. Each of the two parts is empty, or ends with a slash.
+#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
+struct PathShift<'a> {
+    remove: &'a str,
+    add: &'a str,
+}
+
+impl PathShift<'_> {
+    /// The changed path, or `None` if the path does not start with what is to be removed.
+    fn apply(self, path: &str) -> Option<String> {
+        let rest = path.strip_prefix(self.remove)?;
+        Some(format!("{}{rest}", self.add))
+    }
+}
+
+/// The evidence for one [`PathShift`].
+#[derive(Default)]
+struct ShiftEvidence {
+    /// The files that match if the shift is made.
+    matches: usize,
+    /// How many of those matches the typed paths bear out. For `blur.comp` against `post/blur.comp`, the first must
+    /// have been typed as `…/post/blur.comp`.
+    confirmed: usize,
+}
+
+/// For each of the old run's files whose relative path is different in the new run, that new path.
+pub fn renamed_files(old: &Stats, new: &Stats) -> HashMap<String, String> {
+    let old = files_of(old);
+    let new = files_of(new);
+
+    let base_shift = best_base_shift(&old, &new);
+    let mut new_paths = HashMap::new();
+    for &path in old.keys() {
+        // If the base moved down, a file outside the new base is gone, even if another file now has its relative path.
+        let new_path = base_shift.apply(path).unwrap_or_else(|| format!("../{path}"));
+        new_paths.insert(path.to_owned(), new_path);
+    }
+    follow_renamed_checkout(&mut new_paths, &old, &new);
+
+    new_paths.retain(|old_path, new_path| old_path != new_path);
+    new_paths
+}
+
+/// Every file of a run that has a row, has a problem, or is an include.
+fn files_of(record: &Stats) -> RelativePaths<'_> {
+    let mut files = RelativePaths::new();
+    for row in &record.pipelines {
+        if let Some(relative) = &row.relative_path {
+            files.insert(relative, &row.name);
+        }
+    }
+    for problem in record.errors.iter().chain(&record.skipped) {
+        if let Some(relative) = &problem.relative_path
+            && let Some(typed) = &problem.path
+        {
+            files.insert(relative, typed);
+        }
+    }
+    for (relative, typed) in record.relative_includes.iter().zip(&record.includes) {
+        files.insert(relative, typed);
+    }
+    files
+}
+
+/// The shift that best explains how the base moved, which either only removes folders or only adds them.
+fn best_base_shift<'a>(old: &RelativePaths<'a>, new: &RelativePaths<'a>) -> PathShift<'a> {
+    let mut evidence_by_shift = BTreeMap::<PathShift, ShiftEvidence>::new();
+    for (folders, evidence) in evidence_by_prefix(new, old) {
+        evidence_by_shift.insert(PathShift { remove: "", add: folders }, evidence);
+    }
+    for (folders, evidence) in evidence_by_prefix(old, new) {
+        evidence_by_shift.insert(PathShift { remove: folders, add: "" }, evidence);
+    }
+
+    // If some files match with no shift, only the typed paths can show that those matches are by chance.
+    let unshifted_matches = old.keys().filter(|path| new.contains_key(*path)).count();
+    let do_all_match = unshifted_matches >= old.len().max(new.len());
+    let beats_no_shift = |evidence: &ShiftEvidence| {
+        unshifted_matches == 0
+            || (evidence.confirmed > 0 && evidence.matches >= unshifted_matches && !do_all_match)
+    };
+    let best = evidence_by_shift
+        .into_iter()
+        .filter(|(_, evidence)| beats_no_shift(evidence))
+        .max_by_key(|(_, evidence)| (evidence.confirmed, evidence.matches));
+    best.map(|(shift, _)| shift).unwrap_or_default()
+}
+
+/// Finds each run of leading folders whose removal turns a path of `longer` into a path of `shorter`.
+fn evidence_by_prefix<'a>(
+    longer: &RelativePaths<'a>,
+    shorter: &RelativePaths<'a>,
+) -> BTreeMap<&'a str, ShiftEvidence> {
+    let mut evidence_by_prefix = BTreeMap::<&str, ShiftEvidence>::new();
+    for &path in longer.keys() {
+        for (slash, _) in path.match_indices('/') {
+            let (folders, rest) = path.split_at(slash + 1);
+            let Some(typed) = shorter.get(rest) else { continue };
+
+            let evidence = evidence_by_prefix.entry(folders).or_default();
+            evidence.matches += 1;
+            let last_folder = folders.split_inclusive('/').next_back().unwrap_or_default();
+            if Path::new(typed).ends_with(format!("{last_folder}{rest}")) {
+                evidence.confirmed += 1;
             }
         }
     }
-    names.retain(|old, new| old != new);
-    names
+    evidence_by_prefix
 }
 
-fn files(record: &Stats) -> RelativePaths<'_> {
-    let rows = record.pipelines.iter().map(|row| (&row.relative_path, &row.name));
-    let omitted = record
-        .errors
-        .iter()
-        .chain(&record.skipped)
-        .filter_map(|error| Some((&error.relative_path, error.path.as_ref()?)));
-    let named = rows
-        .chain(omitted)
-        .filter_map(|(relative, typed)| Some((relative.as_ref()?, typed)));
-    let includes = record.relative_includes.iter().zip(&record.includes);
-    named
-        .chain(includes)
-        .map(|(relative, typed)| (relative.as_str(), typed.as_str()))
-        .collect()
+/// If each run has exactly one top folder that the other lacks, takes those for two checkouts of the same files, and
+/// moves the paths in `new_paths` from the old checkout to the new one.
+fn follow_renamed_checkout(
+    new_paths: &mut HashMap<String, String>,
+    old: &RelativePaths,
+    new: &RelativePaths,
+) {
+    let old_folders = top_folders(new_paths.values().map(String::as_str));
+    let new_folders = top_folders(new.keys().copied());
+    let only_in_old: Vec<&String> = old_folders.difference(&new_folders).collect();
+    let only_in_new: Vec<&String> = new_folders.difference(&old_folders).collect();
+    let ([old_checkout], [new_checkout]) = (&only_in_old[..], &only_in_new[..]) else { return };
+
+    // Only a folder whose name was typed can be a checkout, and both runs must have been typed with the same base.
+    if !was_typed(old_checkout, old) || !was_typed(new_checkout, new) || typed_bases(old) != typed_bases(new)
+    {
+        return;
+    }
+    let shift = PathShift { remove: old_checkout, add: new_checkout };
+    for path in new_paths.values_mut() {
+        if let Some(shifted) = shift.apply(path)
+            && new.contains_key(shifted.as_str())
+        {
+            *path = shifted;
+        }
+    }
 }
 
-/// What was typed before the paths.
-fn roots<'a>(files: &RelativePaths<'a>) -> BTreeSet<&'a str> {
-    files.iter().filter_map(|(path, typed)| typed.strip_suffix(path)).collect()
-}
-
+/// The first folder of each path that has one, with its slash.
 fn top_folders<'a>(paths: impl Iterator<Item = &'a str>) -> BTreeSet<String> {
     paths.filter_map(|path| Some(path[..=path.find('/')?].to_owned())).collect()
 }
 
-/// The folders to take from the start of each old path, and to put there, so that most are found. One of them is empty.
-fn best_shift<'a>(old: &RelativePaths<'a>, new: &RelativePaths<'a>) -> (&'a str, &'a str) {
-    // For each shift: the files that it finds, and how many of those were also typed with the folder that it adds.
-    let mut votes = BTreeMap::<_, [usize; 2]>::new();
-    for (longer, shorter, is_old) in [(new, old, false), (old, new, true)] {
-        for path in longer.keys() {
-            for (folders, rest) in path.match_indices('/').map(|(at, _)| path.split_at(at + 1)) {
-                let Some(typed) = shorter.get(rest) else { continue };
-                let last = folders.split_inclusive('/').next_back().unwrap_or_default();
-                let vote = votes.entry(if is_old { (folders, "") } else { ("", folders) }).or_default();
-                vote[0] += 1;
-                vote[1] += usize::from(std::path::Path::new(typed).ends_with(format!("{last}{rest}")));
-            }
-        }
-    }
-    let unmoved = old.keys().filter(|path| new.contains_key(*path)).count();
-    // Where files match as they are, only what was typed can show that this is chance.
-    let is_better = |[found, typed]: [usize; 2]| {
-        unmoved == 0 || typed > 0 && found >= unmoved && unmoved < old.len().max(new.len())
-    };
-    let best = votes
-        .into_iter()
-        .filter(|(_, vote)| is_better(*vote))
-        .max_by_key(|(_, [found, typed])| (*typed, *found));
-    best.map_or(("", ""), |(shift, _)| shift)
+/// Whether some file under this top folder was typed with the folder's name in its path.
+fn was_typed(top_folder: &str, files: &RelativePaths) -> bool {
+    files
+        .iter()
+        .any(|(relative, typed)| relative.starts_with(top_folder) && typed.ends_with(relative))
+}
+
+/// The parts of the typed paths that come before the relative paths.
+fn typed_bases<'a>(files: &RelativePaths<'a>) -> BTreeSet<&'a str> {
+    files
+        .iter()
+        .filter_map(|(relative, typed)| typed.strip_suffix(relative))
+        .collect()
 }
 
 #[cfg(test)]
@@ -101,7 +177,7 @@ mod tests {
     use super::*;
     use crate::results::Pipeline;
 
-    /// Each word is a typed path, with a colon where its relative path starts.
+    /// A run with a row for each word, which is a typed path with a colon where the relative path starts.
     fn run(files: &str) -> Stats {
         let row = |file: &str| {
             let relative_path = file.rsplit(':').next().map(Into::into);
@@ -123,11 +199,10 @@ mod tests {
             ("old/:a/m old/:k", "new/:b/m new/:k", ""),
             ("a/:x a/:a/x", "a/:x a/:a/x", ""),
         ] {
-            let found: BTreeSet<_> = renamed(&run(old), &run(new))
-                .into_iter()
-                .map(|(a, b)| format!("{a}>{b}"))
-                .collect();
-            assert_eq!(found.into_iter().collect::<Vec<_>>().join(" "), wanted, "{old} | {new}");
+            let renamed = renamed_files(&run(old), &run(new));
+            let mut found: Vec<String> = renamed.iter().map(|(from, to)| format!("{from}>{to}")).collect();
+            found.sort();
+            assert_eq!(found.join(" "), wanted, "{old} | {new}");
         }
     }
 }

@@ -1,242 +1,193 @@
-//! Matches and compares drivers' statistics.
+//! Matches the rows of statistics of two runs, and records which changed, failed, appeared or went away.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
-use super::keys::{RowKey, keyed};
+use super::figures::compare_figures;
+use super::keys::{RowKey, rows_by_key};
 use super::omissions::{Omissions, subject};
-use super::{Diff, Figure, Thresholds, paths};
+use super::{Thresholds, renaming};
 use crate::hardware;
-use crate::results::{Bench, Pipeline, Stats};
-use crate::shader::builtin;
+use crate::results::{Bench, Diff, Pipeline, Problem, Stats};
 
-/// Keeps a change of exactly the threshold from failing on rounding.
-const SLACK: f64 = 1e-9;
-
+/// Compares two results of `stats`.
 pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thresholds) {
-    let old = &in_the_names_of(old, new);
-    for before in &old.targets {
-        match new.targets.iter().find(|now| now.name == before.name) {
-            Some(now) => diff.compare_devices(&before.device, &now.device),
-            None => diff.warnings.push(format!("the new run has no target {}", before.name)),
-        }
-    }
-    diff.warn_if_different("robust buffer access", &old.robust_buffer_access, &new.robust_buffer_access);
-    diff.compare_subgroup_sizes([old.subgroup_size, new.subgroup_size]);
-    for target in new.targets.iter().filter(|target| !target.device.statistics) {
-        diff.warnings
-            .push(format!("{} gives no statistics to compare; use `stats` with --target", target.name));
-    }
+    let old = &renaming::with_new_names(old, new);
+    compare_conditions(diff, old, new);
 
-    let before = Omissions::of(old);
-    let now = Omissions::of(new);
-    let is_live = |name: &str| old.targets.iter().any(|target| target.name == name && !target.offline);
-    let mut explained = HashSet::new();
-    let includes: HashSet<_> = new.relative_includes.iter().collect();
-    compare(diff, [&old.pipelines, &new.pipelines], thresholds, |row| {
-        if row.relative_path.as_ref().is_some_and(|path| includes.contains(path)) {
+    let new_omissions = Omissions::of(new);
+    let new_includes: HashSet<&String> = new.relative_includes.iter().collect();
+    // The new run's problems that have been reported as the cause of a missing row, by their addresses.
+    let mut reported: HashSet<*const Problem> = HashSet::new();
+    compare_rows(diff, &old.pipelines, &new.pipelines, thresholds, |old_row| {
+        if old_row.relative_path.as_ref().is_some_and(|path| new_includes.contains(path)) {
             return Some(
                 "it had an entry point, and now has none; see that its name is spelt as before".into(),
             );
         }
-        let error = now.in_place_of(row, if is_live(&row.target) { "live" } else { &row.target })?;
-        explained.insert(std::ptr::from_ref(error));
-        Some(error.message.clone())
+        let is_live = old
+            .targets
+            .iter()
+            .any(|target| target.name == old_row.target && !target.offline);
+        let requested_target = if is_live { "live" } else { &old_row.target };
+        let problem = new_omissions.explain_missing(old_row, requested_target)?;
+        reported.insert(std::ptr::from_ref(problem));
+        Some(problem.message.clone())
     });
+
+    let old_omissions = Omissions::of(old);
     for error in new
         .errors
         .iter()
-        .filter(|&error| !explained.contains(&std::ptr::from_ref(error)))
+        .filter(|&error| !reported.contains(&std::ptr::from_ref(error)))
     {
-        let is_of_target = error.is_of_target();
-        // A target that opened in neither run would otherwise pass for ever, with no shader looked at.
-        if is_of_target || !before.had(error) {
-            let details = [&error.entry, &error.variant, &error.target]
-                .map(|detail| detail.as_deref().filter(|_| !is_of_target));
-            diff.fail(name([Some(subject(error))].into_iter().chain(details)), error.message.clone());
+        // An error that the old run had too is allowed. But a target that opened in neither run fails, or else the gate
+        // would pass for ever with no shader looked at.
+        if error.is_of_target() || !old_omissions.covers(error) {
+            diff.fail(error_name(error), error.message.clone());
         }
     }
 }
 
-/// The old record with the new one's names for its files, and for a target that another has replaced.
-fn in_the_names_of(old: &Stats, new: &Stats) -> Stats {
-    let only_in = |one: &Stats, other: &Stats| -> Vec<String> {
-        let failed = |name| other.errors.iter().any(|error| error.target.as_ref() == Some(name));
-        let known = |name: &String| other.targets.iter().any(|target| target.name == *name);
-        one.targets
-            .iter()
-            .map(|target| &target.name)
-            .filter(|name| !known(name) && !failed(name))
-            .cloned()
-            .collect()
-    };
-    let mut before = only_in(old, new);
-    let mut now = only_in(new, old);
-    // A GPU has several names, and one card may take the place of another.
-    let device = |record: &Stats, name: &str| {
-        Some(record.targets.iter().find(|it| it.name == name)?.device.name.clone())
-    };
-    let mut targets = HashMap::new();
-    before.retain(|name| match now.iter().position(|other| device(new, other) == device(old, name)) {
-        Some(place) => targets.insert(name.clone(), now.remove(place)).is_some(),
-        None => true,
-    });
-    if let ([before], [now]) = (&before[..], &now[..]) {
-        targets.insert(before.clone(), now.clone());
+/// Warns about each difference in how the two runs compiled, and about targets that cannot be compared.
+fn compare_conditions(diff: &mut Diff, old: &Stats, new: &Stats) {
+    for old_target in &old.targets {
+        match new.targets.iter().find(|new_target| new_target.name == old_target.name) {
+            Some(new_target) => diff.compare_devices(&old_target.device, &new_target.device),
+            None => diff.warnings.push(format!("the new run has no target {}", old_target.name)),
+        }
     }
-    let files = paths::renamed(old, new);
-    let mut old = old.clone();
-    let rename = |names: &HashMap<String, String>, name: Option<&mut String>| {
-        name.into_iter()
-            .for_each(|name| *name = names.get(name).unwrap_or(name).clone());
-    };
-    old.targets
-        .iter_mut()
-        .for_each(|target| rename(&targets, Some(&mut target.name)));
-    for row in &mut old.pipelines {
-        rename(&files, row.relative_path.as_mut());
-        rename(&targets, Some(&mut row.target));
+    diff.warn_if_different("robust buffer access", old.robust_buffer_access, new.robust_buffer_access);
+    diff.compare_subgroup_sizes(old.subgroup_size, new.subgroup_size);
+    for target in new.targets.iter().filter(|target| !target.device.statistics) {
+        diff.warnings
+            .push(format!("{} gives no statistics to compare; use `stats` with --target", target.name));
     }
-    for omission in old.envelope.errors.iter_mut().chain(&mut old.envelope.skipped) {
-        rename(&files, omission.relative_path.as_mut());
-        rename(&targets, omission.target.as_mut());
-    }
-    old
 }
 
-/// Each bench ran on one device, so that one's name is no part of a match.
+/// Compares the rows of statistics in two results of `bench` or `verify`.
 pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thresholds) {
-    let mut before = old.pipelines.clone();
-    for row in before
-        .iter_mut()
-        .filter(|row| old.targets.iter().all(|target| target.name != row.target))
-    {
-        row.target.clone_from(&new.device.name);
-    }
-    // A bench file's kernels go by their paths as typed, which start with the checkout's.
-    let mut now = new.pipelines.clone();
-    [&mut before, &mut now]
-        .into_iter()
-        .for_each(|rows| name_from_their_folder(rows));
-    let stats = |pipelines| Stats { pipelines, ..Stats::default() };
-    let now = stats(now);
-    let before = in_the_names_of(&stats(before), &now);
-    compare(diff, [&before.pipelines, &now.pipelines], thresholds, |_| None);
-}
-
-/// Gives the rows of users' files their paths from the deepest folder that holds them all.
-fn name_from_their_folder(rows: &mut [Pipeline]) {
-    let built_in = HashSet::<_>::from_iter(builtin::names());
-    let mut own: Vec<_> = rows.iter_mut().filter(|row| !built_in.contains(&row.name)).collect();
-    let first = own.first().map(|row| row.name.clone()).unwrap_or_default();
-    let mut folders = first.rmatch_indices(['/', '\\']).map(|(at, _)| &first[..=at]);
-    let folder = folders
-        .find(|folder| own.iter().all(|row| row.name.starts_with(folder)))
-        .unwrap_or_default();
-    own.iter_mut()
-        .for_each(|row| row.relative_path = Some(row.name[folder.len()..].replace('\\', "/")));
-}
-
-/// The words that are there, without those that go without saying.
-fn name<'a>(words: impl IntoIterator<Item = Option<&'a str>>) -> String {
-    words
-        .into_iter()
-        .flatten()
-        .filter(|word| !["", "main"].contains(word))
-        .collect::<Vec<_>>()
-        .join(", ")
-}
-
-fn compare(
-    diff: &mut Diff,
-    sides: [&[Pipeline]; 2],
-    thresholds: &Thresholds,
-    mut error_of: impl FnMut(&Pipeline) -> Option<String>,
-) {
-    let [old, new] = keyed(sides);
-    let several = HashSet::<_>::from_iter(old.keys().chain(new.keys()).map(|key| &key.target)).len() > 1;
-    let name = |key: &RowKey| {
-        let words = [Some(&key.path), Some(&key.entry), key.variant.as_ref()].into_iter();
-        name(
-            words
-                .chain(key.further.iter().map(Some))
-                .chain([several.then_some(&key.target)])
-                .map(|word| word.map(String::as_str)),
-        )
-    };
-    let mut executables = [HashSet::new(), HashSet::new()];
-    for (key, before) in &old {
-        match new.get(key) {
-            Some(now) if before.registers.is_some() && now.registers.is_none() => {
-                diff.became_error(name(key), "the new run has no statistics for it".into());
-            }
-            Some(now) => {
-                let [was, is] = [before, now].map(|row| compiler(row));
-                diff.warn_if_different("compiler", &was, &is);
-                let [seen_before, seen_now] = &mut executables;
-                let was_counted = merged_executable(before).is_some_and(|one| !seen_before.insert(one));
-                let is_counted = merged_executable(now).is_some_and(|one| !seen_now.insert(one));
-                let figures: Vec<_> = figures(before, now, thresholds).collect();
-                if !(was_counted && is_counted) {
-                    diff.add_to_totals(&figures);
-                }
-                diff.record(name(key), figures);
-            }
-            None => match error_of(before) {
-                Some(error) => diff.became_error(name(key), error),
-                None => diff.removed.push(name(key)),
-            },
+    // Each run had one live device, so the rows for those devices match whatever the devices are called.
+    let mut old_rows = old.pipelines.clone();
+    for row in &mut old_rows {
+        let is_for_offline_target = old.targets.iter().any(|target| target.name == row.target);
+        if !is_for_offline_target {
+            row.target.clone_from(&new.device.name);
         }
     }
-    diff.added.extend(new.keys().filter(|key| !old.contains_key(*key)).map(name));
+    let mut new_rows = new.pipelines.clone();
+    renaming::add_relative_paths(&mut old_rows);
+    renaming::add_relative_paths(&mut new_rows);
+
+    let new = Stats { pipelines: new_rows, ..Stats::default() };
+    let old = renaming::with_new_names(&Stats { pipelines: old_rows, ..Stats::default() }, &new);
+    compare_rows(diff, &old.pipelines, &new.pipelines, thresholds, |_| None);
 }
 
-/// What the rows of stages that the driver merged have in common. `None` for a row with its own machine code.
-fn merged_executable(row: &Pipeline) -> Option<impl Eq + std::hash::Hash> {
-    // The time to compile tells one pipeline from another of the same variant.
-    let identity = (&row.target, &row.variant, &row.executable, row.compile_ms.map(f64::to_bits));
-    row.notes
-        .iter()
-        .any(|note| note.starts_with(hardware::MERGED))
-        .then_some(identity)
+/// Matches the old rows with the new, and records each as compared, failed, removed or added.
+///
+/// `why_missing` is asked about each old row that the new run lacks. If it gives a reason, the row has become an error.
+/// Otherwise the row was removed.
+fn compare_rows(
+    diff: &mut Diff,
+    old_rows: &[Pipeline],
+    new_rows: &[Pipeline],
+    thresholds: &Thresholds,
+    mut why_missing: impl FnMut(&Pipeline) -> Option<String>,
+) {
+    let (old_rows, new_rows) = rows_by_key(old_rows, new_rows);
+    let targets: HashSet<&String> = old_rows.keys().chain(new_rows.keys()).map(|key| &key.target).collect();
+    let name = |key: &RowKey| row_name(key, targets.len() > 1);
+
+    let mut old_executables = MergedExecutables::default();
+    let mut new_executables = MergedExecutables::default();
+    for (key, old) in &old_rows {
+        let Some(new) = new_rows.get(key) else {
+            match why_missing(old) {
+                Some(error) => diff.fail_old_row(name(key), error),
+                None => diff.removed.push(name(key)),
+            }
+            continue;
+        };
+        if old.registers.is_some() && new.registers.is_none() {
+            diff.fail_old_row(name(key), "the new run has no statistics for it".into());
+            continue;
+        }
+
+        diff.warn_if_different("compiler", compiler_version(old), compiler_version(new));
+        let figures = compare_figures(old, new, thresholds);
+        let is_first_in_old = old_executables.count(old);
+        let is_first_in_new = new_executables.count(new);
+        if is_first_in_old || is_first_in_new {
+            diff.add_to_totals(&figures);
+        }
+        diff.add_compared_row(name(key), figures);
+    }
+    diff.added
+        .extend(new_rows.keys().filter(|key| !old_rows.contains_key(*key)).map(name));
 }
 
-/// Its name and version, without the flags, which follow the shader.
-fn compiler(row: &Pipeline) -> &str {
+/// The executables of one run that hold several stages, and have been counted. Each such stage has a row with the whole
+/// executable's figures, which must go into the totals only once.
+#[derive(Default)]
+struct MergedExecutables<'a>(HashSet<ExecutableKey<'a>>);
+
+/// What the rows of one merged executable have in common.
+#[derive(PartialEq, Eq, Hash)]
+struct ExecutableKey<'a> {
+    target: &'a str,
+    variant: Option<&'a str>,
+    name: Option<&'a str>,
+    /// The bits of the compile time, which tell one pipeline from another of the same variant.
+    compile_ms: Option<u64>,
+}
+
+impl<'a> MergedExecutables<'a> {
+    /// Notes a row, and returns whether it is the first row for its machine code.
+    fn count(&mut self, row: &'a Pipeline) -> bool {
+        let is_merged = row.notes.iter().any(|note| note.starts_with(hardware::MERGED_NOTE_PREFIX));
+        if !is_merged {
+            return true;
+        }
+        self.0.insert(ExecutableKey {
+            target: &row.target,
+            variant: row.variant.as_deref(),
+            name: row.executable.as_deref(),
+            compile_ms: row.compile_ms.map(f64::to_bits),
+        })
+    }
+}
+
+/// The name and version of a row's compiler. Its flags are cut off, since they depend on the shader.
+fn compiler_version(row: &Pipeline) -> &str {
     let options = &row.compiler_options;
-    let end = [", ", " -"].iter().filter_map(|mark| options.find(mark)).min();
-    Some(&options[..end.unwrap_or(options.len())])
-        .filter(|version| !version.is_empty())
-        .unwrap_or(&row.compiler)
+    let flags_start = [", ", " -"].iter().filter_map(|separator| options.find(separator)).min();
+    let version = &options[..flags_start.unwrap_or(options.len())];
+    if version.is_empty() { &row.compiler } else { version }
 }
 
-fn figures(old: &Pipeline, new: &Pipeline, limits: &Thresholds) -> impl Iterator<Item = (Figure, bool)> {
-    let counts = |field: fn(&Pipeline) -> Option<u64>| {
-        field(old).zip(field(new)).map(|(old, new)| [old as f64, new as f64])
-    };
-    // How much each may rise, if it has a limit.
-    let share = |values: Option<[f64; 2]>, percent: Option<f64>| {
-        (values, values.zip(percent).map(|([old, _], percent)| old * percent / 100.0))
-    };
-    let costs = [
-        ("registers", share(counts(|row| row.registers), limits.max_register_growth)),
-        ("scalar_registers", (counts(|row| row.scalar_registers), None)),
-        ("spills", (counts(Pipeline::spills), Some(limits.max_spill_growth as f64))),
-        ("scratch_bytes", (counts(|row| row.scratch_bytes), Some(limits.max_scratch_growth as f64))),
-        // Adreno's driver tells only of the stores, each of which moves at least a word.
-        ("scratch_stores", (counts(|row| row.scratch_stores), Some((limits.max_scratch_growth / 4) as f64))),
-        ("shared_bytes", (counts(|row| row.shared_bytes), None)),
-        ("code_bytes", share(counts(|row| row.code_bytes), limits.max_code_growth)),
-        ("instructions", (counts(|row| row.instructions), None)),
-        ("cycles", (counts(|row| row.cycles), None)),
-    ];
-    let costs = costs.into_iter().filter_map(|(name, (values, allowance))| {
-        let [old, new] = values?;
-        let regression = allowance.is_some_and(|allowance| new - old > allowance + SLACK);
-        Some(Figure { name, old, new, hurt: new > old, regression })
-    });
-    let occupancy = old.occupancy.zip(new.occupancy).map(|(old, new)| {
-        let regression = (old - new) * 100.0 > limits.max_occupancy_drop + SLACK;
-        Figure { name: "occupancy", old, new, hurt: new < old, regression }
-    });
-    costs.chain(occupancy).map(|figure| (figure.clone(), figure.old != figure.new))
+/// The name under which a row is shown, such as `blur.wgsl, horizontal, gfx1201`.
+fn row_name(key: &RowKey, shows_target: bool) -> String {
+    let mut words = vec![key.path.as_str(), &key.entry, key.variant.as_deref().unwrap_or_default()];
+    words.extend(key.qualifiers.iter().map(String::as_str));
+    if shows_target {
+        words.push(&key.target);
+    }
+    join_name(words)
+}
+
+/// The name under which an error that took no old row's place is shown.
+fn error_name(error: &Problem) -> String {
+    let mut words = vec![subject(error)];
+    if !error.is_of_target() {
+        for detail in [&error.entry, &error.variant, &error.target] {
+            words.push(detail.as_deref().unwrap_or_default());
+        }
+    }
+    join_name(words)
+}
+
+/// Joins the words of a name, without the empty ones and without `main`, which goes without saying.
+fn join_name(mut words: Vec<&str>) -> String {
+    words.retain(|word| !word.is_empty() && *word != "main");
+    words.join(", ")
 }

@@ -1,236 +1,267 @@
-//! Compiles each kernel every way that tells something about it.
+//! Compiles each kernel to SPIR-V in every configuration that makes a difference to it, and counts what each module
+//! holds.
 
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use rayon::prelude::*;
 
-use super::guards;
+use super::config::{BuildConfig, SourceChange};
+use super::guards::find_guards;
+use super::kernels::WgslKernel;
 use super::remedies::{REMEDIES, Rewrite, WgslProgram};
-use super::subjects::WgslKernel;
 use crate::plan::Module;
-use crate::results::{Build, Counts, GUARDS, Guard, PATCH, Remedy};
+use crate::results::{Build, Counts, Guard, PATCH, Remedy, TimedIn};
 use crate::shader::added::{self, ModuleIndex};
-use crate::shader::{Compile, CompileRequest, Compiler, Guards, Toolchain};
+use crate::shader::{Compile, CompileRequest, Compiler};
 use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
-/// About how many ways run Tint, which is what takes the time: Dawn has the driver compile each too.
-const TINT_WAYS: usize = 8;
+/// About how many of the configurations run Tint. Those take most of the time, since Dawn also has the driver compile
+/// each of their modules.
+const TINT_CONFIGS: usize = 8;
 
-/// One way to compile a kernel.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct BuildConfig {
-    pub toolchain: Toolchain,
-    pub change: Option<SourceChange>,
+/// A kernel with all its builds.
+pub struct KernelBuilds {
+    pub kernel: WgslKernel,
+    pub builds: Vec<CompiledKernel>,
+    /// The arm and case in which the builds ran, once they have.
+    pub timed_in: Option<TimedIn>,
 }
 
-/// What is done to the source first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum SourceChange {
-    /// An index into [`REMEDIES`].
-    Remedy(usize),
-    /// All the remedies that helped.
-    Patch,
-}
-
-impl From<Compiler> for BuildConfig {
-    fn from(compiler: Compiler) -> Self {
-        Self { toolchain: compiler.into(), change: None }
+impl KernelBuilds {
+    /// The kernel's build in this configuration, if it has one.
+    pub fn build(&self, config: BuildConfig) -> Option<&CompiledKernel> {
+        self.builds.iter().find(|build| build.config == config)
     }
 }
 
-impl BuildConfig {
-    /// Each compiler as it comes; then each guard off alone, and all off; then Tint's remedies.
-    pub fn all() -> Vec<Self> {
-        let mut toolchains =
-            Vec::from([Compiler::Shaderc, Compiler::Tint, Compiler::Naga].map(Toolchain::from));
-        for compiler in [Compiler::Tint, Compiler::Naga] {
-            let singly = GUARDS.into_iter().filter_map(|name| Guards::default().without(name));
-            toolchains.extend(
-                singly
-                    .chain([Guards::NONE])
-                    .map(|guards| Toolchain { guards, ..compiler.into() }),
-            );
-        }
-        toolchains.push(Toolchain { clamped: true, ..Compiler::Tint.into() });
-        let remedies = (0..REMEDIES.len()).map(|index| Self::after(SourceChange::Remedy(index)));
-        toolchains
-            .into_iter()
-            .map(|toolchain| Self { toolchain, change: None })
-            .chain(remedies)
-            .collect()
-    }
-
-    pub fn after(change: SourceChange) -> Self {
-        Self { toolchain: Compiler::Tint.into(), change: Some(change) }
-    }
-
-    /// The same compiler with no switch or remedy.
-    pub fn plain(self) -> Self {
-        self.toolchain.compiler.into()
-    }
-
-    /// Whether it could change a module that holds `counts`. Others are not worth compiling.
-    fn could_change(self, counts: &Counts) -> bool {
-        let Guards { bounds, loops, zeroing, division } = self.toolchain.guards;
-        self.toolchain.guards == Guards::default()
-            // naga also clamps texel coordinates, which are not counted.
-            || (!bounds && (counts.clamps > 0 || self.toolchain.compiler == Compiler::Naga))
-            || (!loops && counts.loop_guards > 0)
-            || (!zeroing && counts.zeroed_shared_bytes > 0)
-            || (!division && counts.division_guards > 0)
-    }
-}
-
-/// A subject compiled one way.
+/// One build: a kernel compiled in one configuration.
 #[derive(Clone)]
 pub struct CompiledKernel {
-    pub way: BuildConfig,
+    pub config: BuildConfig,
     pub module: Module,
+    /// The build's entry in the record, to which statistics and times are added later.
     pub record: Build,
-    /// The edits that its change made.
+    /// The edits that the configuration made to the source.
     pub rewrite: Rewrite,
-    /// Only Tint's plain way has them.
+    /// Where the guards are. They are found only for the plain Tint build.
     pub guards: Vec<Guard>,
 }
 
-/// Each subject's builds in the order of [`BuildConfig::all`], and what went wrong.
+impl CompiledKernel {
+    fn new(config: BuildConfig, module: Module) -> Result<Self> {
+        let record = Build {
+            compiler: config.toolchain.to_string(),
+            compiler_options: module.options.clone(),
+            counts: count_contents(&module)?,
+            ..Build::default()
+        };
+        Ok(Self { config, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
+    }
+}
+
+/// Compiles the kernels on all cores. Returns each kernel that has any build, with its builds in the order of
+/// [`BuildConfig::all`], and the errors of the builds that failed.
 pub fn compile_all(
-    subjects: &[WgslKernel],
+    kernels: Vec<WgslKernel>,
     launcher: &Launcher,
     progress: &dyn Progress,
-) -> (Vec<Vec<CompiledKernel>>, Vec<Error>) {
-    let mut builds: Vec<Vec<CompiledKernel>> = subjects.iter().map(|_| Vec::new()).collect();
+) -> (Vec<KernelBuilds>, Vec<Error>) {
+    let mut kernels: Vec<KernelBuilds> = kernels
+        .into_iter()
+        .map(|kernel| KernelBuilds { kernel, builds: Vec::new(), timed_in: None })
+        .collect();
+    let configs = BuildConfig::all();
+    let total = (kernels.len() * configs.len()) as u64;
+    let pool = BuildPool { launcher, progress, started: AtomicU64::new(0), total };
+
+    // The plain builds come first, since they decide which of the other configurations are worth compiling.
+    let plain: Vec<BuildConfig> = configs.iter().copied().filter(|config| config.is_plain()).collect();
+    let others: Vec<BuildConfig> = configs.iter().copied().filter(|config| !config.is_plain()).collect();
     let mut errors = Vec::new();
-    let (plain, switched): (Vec<_>, Vec<_>) =
-        BuildConfig::all().into_iter().partition(|way| *way == way.plain());
-    // A task keeps to one way, since Tint needs another process for each set of toggles.
-    let indices: Vec<_> = (0..subjects.len()).collect();
-    let share = subjects.len().div_ceil(rayon::current_num_threads().div_ceil(TINT_WAYS)).max(1);
-    let done = AtomicU64::new(0);
-    let total = (subjects.len() * BuildConfig::all().len()) as u64;
-    for ways in [plain, switched] {
-        let run = |(way, share): (BuildConfig, &[usize])| {
-            let mut shaders = ShaderCompiler::new(launcher, progress);
-            let mut results = Vec::new();
-            for &index in share.iter().take_while(|_| !progress.cancelled()) {
-                let subject = &subjects[index];
-                progress.advance(
-                    done.fetch_add(1, Ordering::Relaxed),
-                    total,
-                    &format!("compiling {}", subject.name),
-                );
-                results.push((index, compile(&mut shaders, subject, way, &builds[index])));
-                // Without node or shaderc, the next kernel would fail alike.
-                if matches!(results.last(), Some((_, Err(Error::Environment(_))))) {
-                    break;
-                }
+    for configs in [plain, others] {
+        for (index, outcome) in pool.compile_in_parallel(&kernels, &configs) {
+            match outcome {
+                Ok(Some(build)) => kernels[index].builds.push(build),
+                Ok(None) => {}
+                Err(error) => errors.push(error),
             }
-            results
-        };
-        let tasks: Vec<_> = ways
-            .iter()
-            .flat_map(|&way| indices.chunks(share).map(move |share| (way, share)))
-            .collect();
-        for (index, result) in Vec::from_par_iter(tasks.into_par_iter().with_max_len(1).flat_map_iter(run)) {
-            builds[index].extend(result.map_err(|error| errors.push(error)).ok().flatten());
         }
     }
-    (builds, errors)
+
+    kernels.retain(|kernel| !kernel.builds.is_empty());
+    (kernels, errors)
 }
 
-/// `None` where that way does not apply, or gives the same SPIR-V as the compiler's plain way.
+/// A kernel's index, with what [`compile`] made of it in one configuration.
+type BuildOutcome = (usize, Result<Option<CompiledKernel>>);
+
+/// What the parallel compiles share.
+struct BuildPool<'a> {
+    launcher: &'a Launcher,
+    progress: &'a dyn Progress,
+    /// How many compiles have begun, out of `total`.
+    started: AtomicU64,
+    total: u64,
+}
+
+impl BuildPool<'_> {
+    /// Compiles every kernel in each of these configurations. The outcomes are ordered by configuration, then by
+    /// kernel.
+    fn compile_in_parallel(&self, kernels: &[KernelBuilds], configs: &[BuildConfig]) -> Vec<BuildOutcome> {
+        // A task keeps to one configuration, since Tint needs another process for each set of toggles. The kernels are
+        // split among several tasks only if there are more cores than slow configurations.
+        let tasks_per_config = rayon::current_num_threads().div_ceil(TINT_CONFIGS);
+        let kernels_per_task = kernels.len().div_ceil(tasks_per_config).max(1);
+        let indices: Vec<usize> = (0..kernels.len()).collect();
+        let mut tasks = Vec::new();
+        for &config in configs {
+            tasks.extend(indices.chunks(kernels_per_task).map(|chunk| (config, chunk)));
+        }
+
+        tasks
+            .into_par_iter()
+            .with_max_len(1)
+            .flat_map_iter(|(config, chunk)| self.compile_in_one_worker(kernels, chunk, config))
+            .collect()
+    }
+
+    /// Compiles the kernels with these indices in one configuration, one after another.
+    fn compile_in_one_worker(
+        &self,
+        kernels: &[KernelBuilds],
+        indices: &[usize],
+        config: BuildConfig,
+    ) -> Vec<BuildOutcome> {
+        let mut compiler = ShaderCompiler::new(self.launcher, self.progress);
+        let mut outcomes = Vec::new();
+        for &index in indices {
+            if self.progress.cancelled() {
+                break;
+            }
+            let started = self.started.fetch_add(1, Ordering::Relaxed);
+            self.progress
+                .advance(started, self.total, &format!("compiling {}", kernels[index].kernel.name));
+
+            let outcome = compile(&mut compiler, &kernels[index], config);
+            // Without Node.js or shaderc, the next kernel would fail in the same way.
+            let is_tool_missing = matches!(outcome, Err(Error::Environment(_)));
+            outcomes.push((index, outcome));
+            if is_tool_missing {
+                break;
+            }
+        }
+        outcomes
+    }
+}
+
+/// Builds a kernel in one configuration. Returns `None` if the configuration does not apply to the kernel, or if it
+/// gives the same SPIR-V as the compiler's plain build.
 fn compile(
-    shaders: &mut ShaderCompiler,
-    subject: &WgslKernel,
-    way: BuildConfig,
-    done: &[CompiledKernel],
+    compiler: &mut ShaderCompiler,
+    so_far: &KernelBuilds,
+    config: BuildConfig,
 ) -> Result<Option<CompiledKernel>> {
-    let plain = done.iter().find(|built| built.way == way.plain());
-    if way != way.plain() && plain.is_none_or(|plain| !way.could_change(&plain.record.counts)) {
+    let kernel = &so_far.kernel;
+    if config.is_plain() {
+        return compile_unchanged(compiler, kernel, config);
+    }
+    let Some(plain) = so_far.build(config.to_plain()) else { return Ok(None) };
+    if !config.could_change(&plain.record.counts) {
         return Ok(None);
     }
-    if let (Some(SourceChange::Remedy(index)), Some(plain)) = (way.change, plain) {
-        let remedy = &REMEDIES[index];
-        let rewrite = (remedy.rewrite)(&WgslProgram::read(|edit| subject.wgsl(edit), &plain.guards)?);
-        let remedy = Remedy { name: remedy.name.into(), advice: remedy.advice.into() };
-        return changed(shaders, subject, plain, (way, remedy), rewrite);
-    }
-    let mut request = CompileRequest::new(&subject.recipe, way.toolchain);
-    if way.toolchain.compiler == Compiler::Shaderc {
-        let Some(glsl) = &subject.glsl else { return Ok(None) };
-        (request.kernel, request.toolchain) = (glsl.clone(), way.toolchain);
-    }
-    let mut built = CompiledKernel::new(way, shaders.module(&request)?)?;
-    if way == Compiler::Tint.into() {
-        built.guards = guards::find(shaders, &request, &built.record.counts);
-    }
-    Ok(Some(built).filter(|built| plain.is_none_or(|plain| plain.module.words != built.module.words)))
+
+    let build = if let Some(SourceChange::Remedy(index)) = config.change {
+        let rule = &REMEDIES[index];
+        let program = WgslProgram::read(|edit| kernel.expand(edit), &plain.guards)?;
+        let remedy = Remedy { name: rule.name.into(), advice: rule.advice.into() };
+        compile_rewritten(compiler, kernel, config, remedy, (rule.rewrite)(&program))?
+    } else {
+        compile_unchanged(compiler, kernel, config)?
+    };
+    Ok(build.filter(|build| build.module.words != plain.module.words))
 }
 
-/// A subject with a patch of these remedies, unless that leaves it as `plain` is.
-pub fn patched(
-    shaders: &mut ShaderCompiler,
-    subject: &WgslKernel,
+/// Builds a kernel from the files as a patch would leave them. Returns `None` if that gives the same SPIR-V as `plain`.
+pub fn compile_patched(
+    compiler: &mut ShaderCompiler,
+    kernel: &WgslKernel,
     plain: &CompiledKernel,
     rewrite: &Rewrite,
 ) -> Result<Option<CompiledKernel>> {
+    let config = BuildConfig::tint_after(SourceChange::Patch);
     let remedy = Remedy {
         name: PATCH.into(),
         advice: "all that --patch wrote, measured again in a run of its own".into(),
     };
-    changed(shaders, subject, plain, (BuildConfig::after(SourceChange::Patch), remedy), rewrite.clone())
+    let build = compile_rewritten(compiler, kernel, config, remedy, rewrite.clone())?;
+    Ok(build.filter(|build| build.module.words != plain.module.words))
 }
 
-fn changed(
-    shaders: &mut ShaderCompiler,
-    subject: &WgslKernel,
-    plain: &CompiledKernel,
-    (way, remedy): (BuildConfig, Remedy),
+/// Builds a kernel's source as it is. shaderc compiles the GLSL twin, so it gives `None` for a kernel without one.
+fn compile_unchanged(
+    compiler: &mut ShaderCompiler,
+    kernel: &WgslKernel,
+    config: BuildConfig,
+) -> Result<Option<CompiledKernel>> {
+    let mut request = CompileRequest::new(&kernel.recipe, config.toolchain);
+    if config.toolchain.compiler == Compiler::Shaderc {
+        let Some(glsl) = &kernel.glsl else { return Ok(None) };
+        request.kernel = glsl.clone();
+        request.toolchain = config.toolchain;
+    }
+
+    let mut build = CompiledKernel::new(config, compiler.module(&request)?)?;
+    if config == BuildConfig::plain(Compiler::Tint) {
+        build.guards = find_guards(compiler, &request, &build.record.counts);
+    }
+    Ok(Some(build))
+}
+
+/// Builds a kernel with a remedy's edits made to its source. Returns `None` if there are no edits.
+fn compile_rewritten(
+    compiler: &mut ShaderCompiler,
+    kernel: &WgslKernel,
+    config: BuildConfig,
+    remedy: Remedy,
     rewrite: Rewrite,
 ) -> Result<Option<CompiledKernel>> {
     if rewrite.is_empty() {
         return Ok(None);
     }
-    let module = subject.wgsl(&|path, text| rewrite.apply(path, &text)).and_then(|wgsl| {
-        shaders.module(&CompileRequest {
-            rewritten: Some(wgsl.text),
-            ..CompileRequest::new(&subject.recipe, way.toolchain)
-        })
+    let compiled = kernel.expand(&|path, text| rewrite.apply(path, &text)).and_then(|wgsl| {
+        let request = CompileRequest::new(&kernel.recipe, config.toolchain);
+        compiler.module(&CompileRequest { rewritten: Some(wgsl.text), ..request })
     });
-    let module = module.map_err(|error| match error {
-        // The author's own text is sound, so a failure is no error of theirs.
-        Error::Input(why) => {
-            Error::Unsupported(format!("remedy {} does not fit {}: {why}", remedy.name, subject.name))
+    let module = match compiled {
+        // The author's own text compiles, so the mistake is the remedy's, and the build is only skipped.
+        Err(Error::Input(why)) => {
+            return Err(Error::Unsupported(format!(
+                "remedy {} does not fit {}: {why}",
+                remedy.name, kernel.name
+            )));
         }
-        other => other,
-    })?;
-    let mut built = CompiledKernel { rewrite, ..CompiledKernel::new(way, module)? };
-    built.record.remedy = Some(remedy);
-    Ok(Some(built).filter(|built| built.module.words != plain.module.words))
+        other => other?,
+    };
+
+    let mut build = CompiledKernel { rewrite, ..CompiledKernel::new(config, module)? };
+    build.record.remedy = Some(remedy);
+    Ok(Some(build))
 }
 
-impl CompiledKernel {
-    fn new(way: BuildConfig, module: Module) -> Result<Self> {
-        let compiler = way.toolchain.to_string();
-        let compiler_options = module.options.clone();
-        let record = Build { compiler, compiler_options, counts: count(&module)?, ..Build::default() };
-        Ok(Self { way, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
-    }
-}
-
-fn count(module: &Module) -> Result<Counts> {
+/// Counts the instructions, guards and atomics in a module's SPIR-V.
+fn count_contents(module: &Module) -> Result<Counts> {
     let parsed = added::load(&module.words)?;
-    let survey = ModuleIndex::new(&parsed);
+    let index = ModuleIndex::new(&parsed);
     let reflection = &module.reflection;
     Ok(Counts {
-        instructions: survey.code().count() as u64,
-        clamps: survey.clamps().len() as u64,
-        loops: survey.loops() as u64,
-        loop_guards: survey.loop_counters().len() as u64,
+        instructions: index.code().count() as u64,
+        clamps: index.clamps().len() as u64,
+        loops: index.loops() as u64,
+        loop_guards: index.loop_counters().len() as u64,
         zeroed_shared_bytes: if reflection.zeroes_shared_memory { reflection.shared_bytes } else { 0 },
-        zeroed_private_arrays: survey.zeroed_private_arrays() as u64,
-        division_guards: survey.checked_divisions() as u64,
-        atomics: survey.atomics() as u64,
+        zeroed_private_arrays: index.zeroed_private_arrays() as u64,
+        division_guards: index.checked_divisions() as u64,
+        atomics: index.atomics() as u64,
     })
 }

@@ -1,9 +1,9 @@
-//! Which kernels the user's paths and names stand for.
+//! The kernels that `lowering` studies, and how they are found in WGSL files and in arms' plans.
 
-use std::path::{Path, PathBuf};
+use std::collections::BTreeSet;
+use std::path::PathBuf;
 
-use crate::paths::has_ending;
-use crate::plan::{Constants, KernelSource, Language, PipelineRecipe, ShaderFile};
+use crate::plan::{CaseArms, Constants, KernelSource, Language, PipelineRecipe, PlanContext, ShaderFile};
 use crate::results::{Lowering, Problem};
 use crate::shader::builtin;
 use crate::shader::compile::{self, Expanded, SourceEditor};
@@ -11,64 +11,59 @@ use crate::shader::tint::declarations;
 use crate::shader::twin::TwinFinder;
 use crate::{Error, Result};
 
-/// One kernel that has WGSL.
+/// A kernel that has WGSL: one entry point of a user's file, or a built-in kernel.
 #[derive(Clone, Debug)]
 pub struct WgslKernel {
+    /// The built-in kernel's name, or the file's path with any entry point, definitions and constants.
     pub name: String,
     pub recipe: PipelineRecipe,
-    /// What shaderc compiles in its place.
+    /// The kernel's GLSL twin, which shaderc compiles for comparison.
     pub glsl: Option<KernelSource>,
 }
 
 impl WgslKernel {
+    /// A built-in kernel, whose one name stands for both its WGSL and its GLSL.
     pub fn builtin(name: &str) -> Self {
         let kernel = KernelSource::Builtin(name.into());
         Self { name: name.into(), glsl: Some(kernel.clone()), recipe: kernel.into() }
     }
 
-    /// The subject that a recipe builds, unless that is a file in another language.
-    pub fn of(recipe: &PipelineRecipe) -> Option<Self> {
+    /// The kernel that a recipe builds, or `None` if that is a file in another language.
+    fn from_recipe(recipe: &PipelineRecipe) -> Option<Self> {
         match &recipe.kernel {
             KernelSource::Builtin(name) => Some(Self::builtin(name)),
-            KernelSource::File(source) => {
-                is_wgsl(source).then(|| Self::file(source.clone(), &recipe.constants))
+            KernelSource::File(file) if compile::language(file) == Some(Language::Wgsl) => {
+                Some(Self::from_file(file.clone(), &recipe.constants))
             }
+            KernelSource::File(_) => None,
         }
     }
 
-    fn file(source: ShaderFile, constants: &Constants) -> Self {
-        let settings = source
-            .defines
-            .iter()
-            .chain(constants)
-            .map(|(key, value)| format!("{key}={value}"));
-        let words = [source.path.display().to_string()]
-            .into_iter()
-            .chain(source.entry.clone())
-            .chain(settings);
-        Self {
-            name: words.into_iter().collect::<Vec<_>>().join(" "),
-            recipe: PipelineRecipe { constants: constants.clone(), ..KernelSource::File(source).into() },
-            glsl: None,
+    fn from_file(file: ShaderFile, constants: &Constants) -> Self {
+        let mut name = file.path.display().to_string();
+        if let Some(entry) = &file.entry {
+            name += &format!(" {entry}");
         }
+        for (key, value) in file.defines.iter().chain(constants) {
+            name += &format!(" {key}={value}");
+        }
+        let recipe = PipelineRecipe { constants: constants.clone(), ..KernelSource::File(file).into() };
+        Self { name, recipe, glsl: None }
     }
 
-    pub fn wgsl(&self, edit: SourceEditor) -> Result<Expanded> {
+    /// The kernel's WGSL, with its imports and definitions expanded. Each file passes through `edit` as it is read.
+    pub fn expand(&self, edit: SourceEditor) -> Result<Expanded> {
         match &self.recipe.kernel {
             KernelSource::Builtin(name) => {
                 TwinFinder::default().expand(name, &builtin::manifest(name)?, edit)
             }
-            KernelSource::File(source) => compile::expand(source, edit),
+            KernelSource::File(file) => compile::expand(file, edit),
         }
     }
 }
 
-pub fn suite_of(kernel: &str) -> &str {
-    kernel.split('/').next().unwrap_or_default()
-}
-
-/// Records why a kernel has no builds.
-pub fn note(record: &mut Lowering, error: Error) {
+/// Records why a kernel, or one of its builds, is missing. What is merely unsupported counts as skipped.
+pub fn record_failure(record: &mut Lowering, error: Error) {
     match error {
         Error::Interrupted => {}
         Error::Unsupported(why) => record.skipped.push(Problem::new(why)),
@@ -76,114 +71,67 @@ pub fn note(record: &mut Lowering, error: Error) {
     }
 }
 
-fn is_wgsl(source: &ShaderFile) -> bool {
-    compile::language(source) == Some(Language::Wgsl)
-}
-
-/// The positional arguments, sorted by what they are.
-#[derive(Debug, Default)]
-pub struct LoweringInputs {
-    pub builtins: Vec<String>,
-    pub wgsl: Vec<PathBuf>,
-    pub glsl: Vec<PathBuf>,
-    pub bench_file: Option<PathBuf>,
-}
-
-impl LoweringInputs {
-    pub fn new(paths: &[PathBuf]) -> Result<Self> {
-        let mut named = Self::default();
-        let known = builtin::names();
-        // The kernels of the harness and of calibration are no arm's.
-        let in_suite =
-            |name: &&String| crate::suites::SUITES.iter().any(|suite| suite_of(name) == suite.name);
-        if paths.is_empty() {
-            named.builtins.extend(known.iter().filter(in_suite).cloned());
-        }
-        for path in paths {
-            let start = path.to_string_lossy().replace('\\', "/").to_lowercase();
-            let matching: Vec<_> = known
-                .iter()
-                .filter(|name| name.to_lowercase().starts_with(&start))
-                .cloned()
-                .collect();
-            if path.exists() || matching.is_empty() {
-                named.add_path(path)?;
-            } else {
-                named.builtins.extend(matching);
-            }
-        }
-        Ok(named)
-    }
-
-    fn add_path(&mut self, path: &Path) -> Result<()> {
-        let language =
-            |path: &Path| compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() });
-        let refuse = |why: &str| Err(Error::Input(format!("{}: {why}", path.display())));
-        if !path.exists() {
-            return refuse("no such file, and no built-in kernel starts so; `vkarms stats` lists those");
-        } else if path.is_dir() {
-            let before = self.wgsl.len();
-            let files = walkdir::WalkDir::new(path)
-                .sort_by_file_name()
-                .into_iter()
-                .flatten()
-                .map(walkdir::DirEntry::into_path);
-            self.wgsl.extend(files.filter(|file| language(file) == Some(Language::Wgsl)));
-            if self.wgsl.len() == before {
-                return refuse("holds no .wgsl file");
-            }
-        } else if has_ending(path, "toml") {
-            if self.bench_file.replace(path.into()).is_some() {
-                return refuse("give one bench file at a time");
-            }
-        } else {
-            match language(path) {
-                Some(Language::Wgsl) => self.wgsl.push(path.into()),
-                Some(_) => self.glsl.push(path.into()),
-                None => {
-                    return refuse(
-                        "its name does not tell its language; end it in .wgsl, or .comp for a twin",
-                    );
+/// The kernels with WGSL that the cases' arms run in their timed passes. A kernel may be listed many times.
+///
+/// An arm without a plan is passed over, but a crash or a timeout while planning goes into the record.
+pub fn dispatched_kernels(
+    cases: &[CaseArms],
+    planning: &PlanContext,
+    record: &mut Lowering,
+) -> Vec<WgslKernel> {
+    let mut kernels = Vec::new();
+    for case in cases {
+        for id in &case.arms {
+            match case.workload.plan(&id.arm, planning) {
+                Ok(draft) => {
+                    let stages = draft.timed.iter().flat_map(|pass| draft.pipeline(pass).stages());
+                    kernels.extend(stages.filter_map(WgslKernel::from_recipe));
                 }
+                Err(error @ (Error::Crashed(_) | Error::TimedOut(_))) => record_failure(record, error),
+                Err(_) => {}
             }
         }
-        Ok(())
     }
+    kernels
 }
 
-/// One subject for each entry point of a WGSL file, or for the one that `source` names.
-pub fn entry_points(source: &ShaderFile, constants: &Constants) -> Result<Vec<WgslKernel>> {
-    let entries = declarations::scan(&compile::expand(source, compile::AS_WRITTEN)?.text).entries;
-    if entries.len() == 1 || source.entry.is_some() {
-        return Ok(vec![WgslKernel::file(source.clone(), constants)]);
+/// A kernel for each entry point of a WGSL file, or only for the entry point that `file` names.
+pub fn entry_points(file: &ShaderFile, constants: &Constants) -> Result<Vec<WgslKernel>> {
+    let expanded = compile::expand(file, compile::AS_WRITTEN)?;
+    let entries = declarations::scan(&expanded.text).entries;
+    if entries.len() == 1 || file.entry.is_some() {
+        return Ok(vec![WgslKernel::from_file(file.clone(), constants)]);
     }
-    let subject =
-        |(entry, _)| WgslKernel::file(ShaderFile { entry: Some(entry), ..source.clone() }, constants);
-    Ok(entries.into_iter().map(subject).collect())
+
+    let mut kernels = Vec::new();
+    for (entry, _) in entries {
+        kernels.push(WgslKernel::from_file(ShaderFile { entry: Some(entry), ..file.clone() }, constants));
+    }
+    Ok(kernels)
 }
 
-/// Gives each GLSL file to the WGSL files with its stem, or to the only WGSL file.
-pub fn pair(subjects: &mut [WgslKernel], twins: &[PathBuf]) -> Result<()> {
-    let source = |subject: &WgslKernel| subject.recipe.kernel.source().cloned();
-    let files: std::collections::BTreeSet<_> =
-        subjects.iter().filter_map(source).map(|source| source.path).collect();
+/// Makes each GLSL file the twin of the kernels whose WGSL file has the same stem, as `blur.comp` is of `blur.wgsl`.
+/// If there is only one file of each kind, the names need not match.
+pub fn attach_glsl_twins(kernels: &mut [WgslKernel], twins: &[PathBuf]) -> Result<()> {
+    let wgsl_paths: BTreeSet<&PathBuf> = kernels
+        .iter()
+        .filter_map(|kernel| kernel.recipe.kernel.source())
+        .map(|file| &file.path)
+        .collect();
+    let is_only_pair = wgsl_paths.len() == 1 && twins.len() == 1;
+
     for twin in twins {
-        let alone = files.len() == 1 && twins.len() == 1;
-        let mut paired = false;
-        for subject in &mut *subjects {
-            if let Some(wgsl) =
-                source(subject).filter(|wgsl| alone || wgsl.path.file_stem() == twin.file_stem())
-            {
-                subject.glsl = Some(KernelSource::File(ShaderFile {
-                    path: twin.clone(),
-                    entry: None,
-                    language: None,
-                    ..wgsl
-                }));
-                paired = true;
+        let mut is_attached = false;
+        for kernel in &mut *kernels {
+            let Some(wgsl) = kernel.recipe.kernel.source() else { continue };
+            if is_only_pair || wgsl.path.file_stem() == twin.file_stem() {
+                // The twin gets the WGSL's definitions and include folders.
+                let glsl = ShaderFile { path: twin.clone(), entry: None, language: None, ..wgsl.clone() };
+                kernel.glsl = Some(KernelSource::File(glsl));
+                is_attached = true;
             }
         }
-        if !paired {
+        if !is_attached {
             return Err(Error::Input(format!(
                 "{}: it is the twin of no WGSL file here; give both, with the same name before the dot",
                 twin.display()

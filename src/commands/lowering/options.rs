@@ -1,11 +1,13 @@
-//! What `lowering` is asked, and the cases and kernels that this selects.
+//! The options of `lowering`, and the cases and kernels that they select.
 
+use std::collections::HashSet;
 use std::path::PathBuf;
 
-use super::subjects::{self, LoweringInputs, WgslKernel, note};
+use super::inputs::{LoweringInputs, suite_of};
+use super::kernels::{self, WgslKernel, record_failure};
 use crate::commands::bench::Selection;
 use crate::commands::flags::{self, RequestedJobs};
-use crate::commands::stats;
+use crate::commands::stats::parse_settings;
 use crate::measure::Harness;
 use crate::plan::{CaseArms, ShaderFile};
 use crate::results::{Lowering, Problem};
@@ -20,153 +22,172 @@ pub struct Options {
     /// WGSL files or folders, their GLSL twins, a bench file, or the starts of built-in kernels' names. Default: every
     /// built-in kernel.
     pub paths: Vec<PathBuf>,
-    /// Only this entry point of each WGSL file.
+    /// Compile only this entry point of each WGSL file.
     pub entry: Option<String>,
-    /// Define a name for the preprocessor.
+    /// Definitions for the preprocessor, as NAME or NAME=VALUE.
     pub defines: Vec<String>,
-    /// Look for imports in this folder too.
+    /// Look for imports in these folders too.
     pub includes: Vec<PathBuf>,
-    /// Set a WGSL override.
+    /// Values of WGSL overrides, as NAME=VALUE.
     pub constants: Vec<String>,
     /// Write the remedies that helped to this file, as a unified diff of the WGSL.
     pub patch: Option<PathBuf>,
-    /// Only the kernels of these arms. Default: all kernels, and the main arms' are timed.
+    /// Compile only the kernels of these arms. Default: all kernels, of which those of the main arms are timed.
     pub arms: Vec<String>,
     /// Samples of each build. Default: 50; a CPU driver is timed only if this is given.
     pub iterations: Option<u32>,
-    /// Compile only.
+    /// Compile the kernels, but do not time them.
     pub untimed: bool,
     /// The cases in which built-in kernels are timed.
     pub cases: suites::Options,
     /// The cases of a bench file.
     pub file: bench_file::Options,
-    /// What to compile for. Kernels are timed if the live device is among them.
+    /// The targets to compile for. Kernels are timed if the live device is among them.
     pub targets: Targets,
 }
 
 impl Options {
-    /// The files that it names, and those that a bench file among them names.
+    /// The files that the run reads: those that the options name, and those that a bench file among them names.
     pub(crate) fn inputs(&self) -> Vec<PathBuf> {
         let mut inputs = self.paths.clone();
         for path in self.paths.iter().filter(|path| paths::has_ending(path, "toml")) {
             inputs.extend(bench_file::inputs(path, &self.file.params));
         }
-        inputs.extend(self.cases.input.clone());
-        inputs.extend(self.targets.manifest());
+        if let Some(input) = &self.cases.input {
+            inputs.push(input.clone());
+        }
+        if let Some(manifest) = self.targets.manifest() {
+            inputs.push(manifest);
+        }
         inputs
     }
 
-    fn own_arms(&self) -> Vec<String> {
+    /// The arms that the user has added to the built-in suites, to run kernels of their own.
+    fn users_arms(&self) -> Vec<String> {
         SUITES.iter().flat_map(|suite| (suite.own_arms)(&self.cases)).collect()
     }
 
-    /// The arms that narrow the kernels: those named, or else those that the user adds to a suite.
+    /// The arms whose kernels are wanted: those of `--arms`, or else the user's own. An empty list wants every kernel.
     fn chosen_arms(&self) -> Vec<String> {
-        if self.arms.is_empty() { self.own_arms() } else { self.arms.clone() }
+        if self.arms.is_empty() { self.users_arms() } else { self.arms.clone() }
     }
 
-    /// Whether the user's own files come with something that runs them.
-    pub(super) fn runs_files(&self, named: &LoweringInputs) -> bool {
-        named.bench_file.is_some() || !self.own_arms().is_empty()
+    /// Whether the user's own shaders come with something that runs them, which is a bench file or an added arm.
+    pub(super) fn can_run_users_files(&self, inputs: &LoweringInputs) -> bool {
+        inputs.bench_file.is_some() || !self.users_arms().is_empty()
     }
 
-    /// What could run the named kernels: their suites, and the bench file.
-    pub(super) fn selections(&self, named: &LoweringInputs) -> Result<Vec<Selection>> {
-        let is_named = |suite: &&Suite| {
-            let has_kernels = named.builtins.iter().any(|kernel| subjects::suite_of(kernel) == suite.name);
-            named.bench_file.is_none() && (has_kernels || !(suite.own_arms)(&self.cases).is_empty())
+    /// The jobs that can run the kernels: the bench file if there is one, and otherwise each kernel's suite.
+    pub(super) fn selections(&self, inputs: &LoweringInputs) -> Result<Vec<Selection>> {
+        let has_bench_file = inputs.bench_file.is_some();
+        let is_needed = |suite: &&Suite| {
+            let has_named_kernels = inputs.builtins.iter().any(|kernel| suite_of(kernel) == suite.name);
+            let has_users_arms = || !(suite.own_arms)(&self.cases).is_empty();
+            !has_bench_file && (has_named_kernels || has_users_arms())
         };
-        let suites: Vec<&Suite> = SUITES.iter().copied().filter(is_named).collect();
-        flags::check(
-            &self.cases,
-            &self.file,
-            &RequestedJobs { suites: &suites, has_bench_file: named.bench_file.is_some() },
-        )?;
+        let suites: Vec<&Suite> = SUITES.iter().copied().filter(is_needed).collect();
+        flags::check(&self.cases, &self.file, &RequestedJobs { suites: &suites, has_bench_file })?;
 
-        let mut any_job = Selection {
+        let mut template = Selection {
             arms: self.chosen_arms(),
             cases: self.cases.clone(),
             file: self.file.clone(),
             device: self.targets.device.clone(),
             ..Selection::default()
         };
-        // A kernel is timed in the last case that runs it, which must not be an odd one such as an empty list.
-        any_job.cases.only_typical = true;
-        if let Some(path) = &named.bench_file {
-            return Ok(vec![Selection { suite: Some(path.display().to_string()), ..any_job }]);
+        // A kernel is timed in the last case that runs it, which must not be an edge case such as an empty list.
+        template.cases.only_typical = true;
+        if let Some(path) = &inputs.bench_file {
+            return Ok(vec![Selection { suite: Some(path.display().to_string()), ..template }]);
         }
-        if named.builtins.is_empty() && !self.arms.is_empty() && !self.runs_files(named) {
+        if inputs.builtins.is_empty() && !self.arms.is_empty() && !self.can_run_users_files(inputs) {
             return Err(Error::Input("--arms needs a bench file or built-in kernels; leave it out".into()));
         }
-        any_job.check_names()?;
+        template.check_names()?;
+
+        // Each suite gets those of the chosen arms that it has, and is left out if it has none of them.
         let mut selections = Vec::new();
         for suite in suites {
-            let known = any_job.known_arms(suite);
-            let mut own = Selection { suite: Some(suite.name.into()), ..any_job.clone() };
-            own.arms.retain(|typed| known.iter().any(|id| id.answers_to(typed)));
-            if any_job.arms.is_empty() || !own.arms.is_empty() {
-                selections.push(own);
+            let known = template.known_arms(suite);
+            let mut selection = Selection { suite: Some(suite.name.into()), ..template.clone() };
+            selection.arms.retain(|name| known.iter().any(|id| id.answers_to(name)));
+            if template.arms.is_empty() || !selection.arms.is_empty() {
+                selections.push(selection);
             }
         }
         Ok(selections)
     }
 
-    pub(super) fn subjects(
+    /// The kernels to build, each with its GLSL twin if it has one. `dispatched` are the kernels that the selected arms
+    /// run. A file that cannot be read goes into the record's problems.
+    pub(super) fn choose_kernels(
         &self,
-        named: &LoweringInputs,
+        inputs: &LoweringInputs,
         dispatched: &[WgslKernel],
         record: &mut Lowering,
     ) -> Result<Vec<WgslKernel>> {
-        let mut subjects: Vec<_> = named.builtins.iter().map(|name| WgslKernel::builtin(name)).collect();
-        if named.bench_file.is_some() {
-            subjects.extend_from_slice(dispatched);
+        let mut kernels: Vec<WgslKernel> =
+            inputs.builtins.iter().map(|name| WgslKernel::builtin(name)).collect();
+        if inputs.bench_file.is_some() {
+            kernels.extend_from_slice(dispatched);
         } else if !self.chosen_arms().is_empty() {
-            // The built-in kernels that prepare a port's input are not what its author asks about.
-            subjects.retain(|subject| {
-                !self.arms.is_empty()
-                    && dispatched.iter().any(|other| other.recipe.kernel == subject.recipe.kernel)
-            });
-            subjects.extend(
-                dispatched
-                    .iter()
-                    .filter(|other| other.recipe.kernel.source().is_some())
-                    .cloned(),
-            );
+            if self.arms.is_empty() {
+                // The arms are the user's own. Built-in kernels prepare their input, but the user is not asking about
+                // those.
+                kernels.clear();
+            } else {
+                kernels.retain(|kernel| {
+                    dispatched.iter().any(|other| other.recipe.kernel == kernel.recipe.kernel)
+                });
+            }
+            let dispatched_files = dispatched.iter().filter(|kernel| kernel.recipe.kernel.source().is_some());
+            kernels.extend(dispatched_files.cloned());
         }
-        let defines = stats::settings(&self.defines, "-D", Some(""))?;
-        let constants = stats::settings(&self.constants, "--spec", None)?;
-        for path in &named.wgsl {
-            let source = ShaderFile {
+        kernels.extend(self.kernels_in_files(&inputs.wgsl, record)?);
+
+        let mut names = HashSet::new();
+        kernels.retain(|kernel| names.insert(kernel.name.clone()));
+        kernels::attach_glsl_twins(&mut kernels, &inputs.glsl)?;
+        if kernels.is_empty() && record.errors.is_empty() {
+            return Err(Error::Input("found no WGSL entry point among these files, kernels and arms".into()));
+        }
+        Ok(kernels)
+    }
+
+    /// A kernel for each entry point of these WGSL files.
+    fn kernels_in_files(&self, paths: &[PathBuf], record: &mut Lowering) -> Result<Vec<WgslKernel>> {
+        let defines = parse_settings(&self.defines, "-D", Some(""))?;
+        let constants = parse_settings(&self.constants, "--spec", None)?;
+
+        let mut kernels = Vec::new();
+        for path in paths {
+            let file = ShaderFile {
                 path: path.clone(),
                 entry: self.entry.clone(),
                 defines: defines.clone(),
                 includes: self.includes.clone(),
-                ..Default::default()
+                ..ShaderFile::default()
             };
-            match subjects::entry_points(&source, &constants) {
-                // In a folder, such a file is an import.
+            match kernels::entry_points(&file, &constants) {
+                // A file without an entry point is an error only if the user named it. In a folder, it is an import.
                 Ok(found) if found.is_empty() && self.paths.contains(path) => {
-                    let message = format!("{}: it has no entry point", path.display());
+                    let message =
+                        format!("{}: it has no entry point; give a file that imports it", path.display());
                     record.errors.push(Problem::of_file(path.display(), message));
                 }
-                Ok(found) => subjects.extend(found),
-                Err(error) => note(record, error),
+                Ok(found) => kernels.extend(found),
+                Err(error) => record_failure(record, error),
             }
         }
-        let mut seen = std::collections::HashSet::new();
-        subjects.retain(|subject| seen.insert(subject.name.clone()));
-        subjects::pair(&mut subjects, &named.glsl)?;
-        if subjects.is_empty() && record.errors.is_empty() {
-            return Err(Error::Input("found no WGSL entry point among these files, kernels and arms".into()));
-        }
-        Ok(subjects)
+        Ok(kernels)
     }
 }
 
-pub(super) fn lineups(selections: &[Selection], harness: &mut Harness) -> Result<Vec<CaseArms>> {
-    let mut lineups = Vec::new();
+/// Makes the cases of all the selections.
+pub(super) fn make_cases(selections: &[Selection], harness: &mut Harness) -> Result<Vec<CaseArms>> {
+    let mut cases = Vec::new();
     for selection in selections {
-        lineups.extend(selection.lineups(harness)?);
+        cases.extend(selection.make_cases(harness)?);
     }
-    Ok(lineups)
+    Ok(cases)
 }

@@ -1,64 +1,96 @@
-//! Puts a patch to the trial that each remedy had, and writes it if it passes.
+//! Carries out `--patch`: measures the chosen remedies together, and writes the patch if every output is still right.
+//!
+//! The remedies were measured one by one, and the best of several noisy times is biased low. So each kernel is built
+//! from the patched files, and is then checked and timed anew against its plain build.
 
 use std::path::Path;
 
-use super::builds::{self, CompiledKernel};
-use super::timing::{BuildTimer, KernelBuilds};
+use super::builds::{self, CompiledKernel, KernelBuilds};
+use super::config::BuildConfig;
+use super::timing::BuildTimer;
 use super::{Options, options, patch, statistics};
 use crate::commands::bench::Selection;
 use crate::commands::recorder::Warnings;
 use crate::measure::{Harness, Mode};
-use crate::results::{Build, Lowering};
+use crate::results::{Build, Lowering, Problem};
 use crate::shader::Compiler;
 use crate::worker::ShaderCompiler;
 use crate::{Error, Progress, Result};
 
+/// What is needed to build, check and time the patched kernels.
 pub struct Patcher<'t, 'a> {
     pub options: &'t Options,
+    /// The jobs that run the kernels.
     pub selections: &'t [Selection],
-    /// With none, the patched files are compiled but not run.
+    /// Without a harness, the patched files are compiled but not run.
     pub harness: Option<&'t mut Harness<'a>>,
-    pub shaders: ShaderCompiler<'a>,
+    pub compiler: ShaderCompiler<'a>,
+    /// Whether the patched kernels are timed, or only checked.
     pub mode: &'t Mode,
     pub warnings: &'t mut Warnings,
     pub progress: &'a dyn Progress,
 }
 
 impl Patcher<'_, '_> {
-    /// Remedies were measured one by one, and the best of noisy times is flattered. So each kernel is built from the
-    /// patched files, checked and timed anew. The patch is written unless one of them is wrong.
-    pub fn run(&mut self, path: &Path, studied: &mut [KernelBuilds], record: &mut Lowering) -> Result<()> {
-        let (rewrite, mut chosen) =
-            patch::choose(studied, record.device.as_ref().is_some_and(|it| !it.is_cpu()));
-        record.patch = Some(chosen.clone());
-        let mut places = Vec::new();
+    /// Chooses the patch, gives each kernel that it changes a patched build, and writes the patch to `path` unless one
+    /// of those builds is wrong. A failure goes into the record.
+    pub fn run(&mut self, path: &Path, kernels: &mut [KernelBuilds], record: &mut Lowering) {
+        match self.measure_and_write(path, kernels, record) {
+            Ok(()) => {}
+            Err(error @ Error::Interrupted) => record.stopped = Some(error.to_string()),
+            Err(error) => record.errors.push(Problem::new(error)),
+        }
+    }
+
+    fn measure_and_write(
+        &mut self,
+        path: &Path,
+        kernels: &mut [KernelBuilds],
+        record: &mut Lowering,
+    ) -> Result<()> {
+        let is_gpu = record.device.as_ref().is_some_and(|device| !device.is_cpu());
+        let (rewrite, mut patch) = patch::choose(kernels, is_gpu);
+        record.patch = Some(patch.clone());
+
+        // For each kernel that the patch changes: its index, and a pair of builds, the patched and then the plain one.
+        let mut indices = Vec::new();
         let mut pairs = Vec::new();
-        for (place, kernel) in studied.iter().enumerate() {
-            let Some(plain) = kernel.build(Compiler::Tint.into()) else { continue };
-            if let Some(patched) = builds::patched(&mut self.shaders, &kernel.subject, plain, &rewrite)? {
-                let builds = vec![patched, CompiledKernel { record: Build::default(), ..plain.clone() }];
-                pairs.push(KernelBuilds { subject: kernel.subject.clone(), builds, timed_in: None });
-                places.push(place);
+        for (index, built) in kernels.iter().enumerate() {
+            let Some(plain) = built.build(BuildConfig::plain(Compiler::Tint)) else { continue };
+            if let Some(patched) =
+                builds::compile_patched(&mut self.compiler, &built.kernel, plain, &rewrite)?
+            {
+                let unmeasured_plain = CompiledKernel { record: Build::default(), ..plain.clone() };
+                let builds = vec![patched, unmeasured_plain];
+                pairs.push(KernelBuilds { kernel: built.kernel.clone(), builds, timed_in: None });
+                indices.push(index);
             }
         }
         if !pairs.is_empty() {
-            statistics::add(&self.options.targets, &mut pairs, record, self.progress)?;
-            if let Some(harness) = &mut self.harness {
-                let lineups = options::lineups(self.selections, harness)?;
-                BuildTimer { harness, mode: self.mode, record, warnings: self.warnings }
-                    .run(lineups, &mut pairs)?;
-            }
+            self.measure(&mut pairs, record)?;
         }
-        let is_wrong = pairs.iter().any(|pair| pair.builds[0].record.is_wrong());
-        for (place, mut pair) in places.into_iter().zip(pairs) {
-            studied[place].builds.push(pair.builds.swap_remove(0));
+
+        let mut is_any_wrong = false;
+        for (index, mut pair) in indices.into_iter().zip(pairs) {
+            let patched = pair.builds.swap_remove(0);
+            is_any_wrong |= patched.record.is_wrong();
+            kernels[index].builds.push(patched);
         }
         if self.progress.cancelled() {
             return Err(Error::Interrupted);
-        } else if !is_wrong {
-            patch::write(path, &rewrite, studied, &mut chosen)?;
-            record.patch = Some(chosen);
+        }
+        if !is_any_wrong {
+            patch::write(path, &rewrite, kernels, &mut patch)?;
+            record.patch = Some(patch);
         }
         Ok(())
+    }
+
+    /// Gets the builds' statistics, and runs the builds if there is a harness.
+    fn measure(&mut self, kernels: &mut [KernelBuilds], record: &mut Lowering) -> Result<()> {
+        statistics::add_rows(&self.options.targets, kernels, record, self.progress)?;
+        let Some(harness) = &mut self.harness else { return Ok(()) };
+        let cases = options::make_cases(self.selections, harness)?;
+        BuildTimer { harness, mode: self.mode, record, warnings: self.warnings }.run(cases, kernels)
     }
 }

@@ -1,60 +1,72 @@
-//! What each target's driver makes of each build.
+//! Has each target's driver compile each build, and keeps the driver's statistics.
 
-use super::builds::CompiledKernel;
-use super::timing::KernelBuilds;
-use crate::plan::SubgroupRequest;
+use std::fmt;
+
+use indexmap::IndexMap;
+
+use super::builds::KernelBuilds;
+use crate::plan::{Module, PipelineState, SubgroupRequest};
 use crate::results::{Lowering, Pipeline, Problem};
 use crate::worker::{Targets, pool};
 use crate::{Error, Progress, Result};
 
-/// Adds each target's row to each build.
-pub fn add(
+/// One job for the pool of workers: a build's module, with the name of its kernel.
+struct NamedBuild<'a> {
+    kernel_name: &'a str,
+    module: &'a Module,
+}
+
+/// Shows the kernel's name, for the progress bar.
+impl fmt::Display for NamedBuild<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.kernel_name)
+    }
+}
+
+/// Gives each build a row of statistics for each target. A build that a target cannot compile goes into the record's
+/// problems, and a target that does not open is an error.
+pub fn add_rows(
     targets: &Targets,
-    studied: &mut [KernelBuilds],
+    kernels: &mut [KernelBuilds],
     record: &mut Lowering,
     progress: &dyn Progress,
 ) -> Result<()> {
-    let builds = studied
-        .iter()
-        .flat_map(|kernel| kernel.builds.iter().map(|built| NamedBuild(&kernel.subject.name, built)));
+    let mut jobs = Vec::new();
+    for KernelBuilds { kernel, builds, .. } in kernels.iter() {
+        jobs.extend(
+            builds
+                .iter()
+                .map(|build| NamedBuild { kernel_name: &kernel.name, module: &build.module }),
+        );
+    }
     let subgroups = SubgroupRequest::default().or_size(targets.device.wave);
-    let run = pool::run(
-        &builds.into_iter().collect::<Vec<_>>(),
-        targets,
-        progress,
-        |station, NamedBuild(name, built)| {
-            let (row, _) = station
-                .inspect(vec![built.module.clone()], subgroups, Default::default(), false)?
-                .swap_remove(0);
-            // The raw statistics of a thousand builds would dwarf the rest, and `stats` has them.
-            Ok(Pipeline { name: name.to_string(), raw: Default::default(), ..row })
-        },
-    )?;
-    for pool::FinishedTarget { target, answers, .. } in run.targets {
-        let target = match target {
+    let compiled = pool::run(&jobs, targets, progress, |thread, job| {
+        let mut rows =
+            thread.inspect(vec![job.module.clone()], subgroups, PipelineState::default(), false)?;
+        let (row, _representations) = rows.swap_remove(0);
+        // The raw statistics of a thousand builds would dwarf the rest of the record, and `stats` can show them.
+        Ok(Pipeline { name: job.kernel_name.into(), raw: IndexMap::new(), ..row })
+    })?;
+
+    for finished in compiled.targets {
+        let target = match finished.target {
+            Ok(target) => target,
             Err(_) if progress.cancelled() => continue,
-            target => target.map_err(Error::Environment)?,
+            Err(why) => return Err(Error::Environment(why.to_string())),
         };
-        for (built, answer) in studied.iter_mut().flat_map(|kernel| &mut kernel.builds).zip(answers) {
-            let lacking = |error: Error| Problem { target: Some(target.name.clone()), ..Problem::new(error) };
+        let problem = |error: Error| Problem { target: Some(target.name.clone()), ..Problem::new(error) };
+
+        let builds = kernels.iter_mut().flat_map(|kernel| &mut kernel.builds);
+        for (build, answer) in builds.zip(finished.answers) {
             match answer {
-                Some(Ok(row)) => built.record.pipelines.push(row),
+                Some(Ok(row)) => build.record.pipelines.push(row),
                 None | Some(Err(Error::Interrupted)) => {}
                 Some(Err(error @ (Error::Crashed(_) | Error::TimedOut(_)))) => {
-                    record.errors.push(lacking(error));
+                    record.errors.push(problem(error));
                 }
-                Some(Err(error)) => record.skipped.push(lacking(error)),
+                Some(Err(error)) => record.skipped.push(problem(error)),
             }
         }
     }
     Ok(())
-}
-
-/// One build of the kernel of this name.
-struct NamedBuild<'a>(&'a str, &'a CompiledKernel);
-
-impl std::fmt::Display for NamedBuild<'_> {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.0)
-    }
 }

@@ -1,4 +1,4 @@
-//! The devices and offline targets that can be opened.
+//! `vkarms devices`: lists the live devices and the offline targets, by trying to open each.
 
 use serde::Serialize;
 
@@ -6,24 +6,21 @@ use crate::results::{Problem, Target};
 use crate::worker::{Targets, pool};
 use crate::{Progress, Result, vulkan};
 
-/// The devices here, and the GPUs that can be compiled for without being here.
+/// The devices in this machine, and the offline targets that its drivers can compile for.
 #[derive(Clone, Debug, Default, Serialize)]
 #[non_exhaustive]
 pub struct Devices {
     /// Live devices, in the order of the indices that `--device` takes.
     pub devices: Vec<crate::results::Device>,
-    /// The same as targets of `stats`, and then the offline ones.
+    /// The live devices as targets of `stats`, and then the offline targets.
     pub targets: Vec<Target>,
-    /// What could not be opened, and the remedy.
+    /// Each device or target that could not be opened, with the reason and the remedy.
     pub unavailable: Vec<Problem>,
 }
 
-/// Opens every live device, and every offline target or those that `options` names.
+/// Opens every live device. Also opens the offline targets that `options` names, or all of them if it names none.
 pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
     let mut record = Devices::default();
-    let open =
-        |targets: &Targets| Ok::<_, crate::Error>(pool::run(&[""; 0], targets, progress, |_, _| ())?.targets);
-    let mut finished = Vec::new();
     match vulkan::devices() {
         Ok(devices) => record.devices = devices,
         Err(error) => record.unavailable.push(Problem::of_target("live".into(), error.to_string())),
@@ -31,22 +28,36 @@ pub fn devices(options: &Targets, progress: &dyn Progress) -> Result<Devices> {
     for index in 0..record.devices.len() {
         let mut live = Targets { names: Vec::new(), ..options.clone() };
         live.device.device = Some(index.to_string());
-        finished.extend(open(&live)?);
+        open_and_record(&live, progress, &mut record)?;
     }
+
+    let wants_all_targets = options.names.is_empty();
     let mut offline = options.clone();
     offline.device.device = None;
-    offline.names.extend(options.names.is_empty().then(|| "all".into()));
-    finished.extend(open(&offline)?);
-    for pool::FinishedTarget { name, target, .. } in finished {
-        match target {
-            Ok(target) => record.targets.push(target),
-            Err(message) => record.unavailable.push(Problem::of_target(name, message)),
+    if wants_all_targets {
+        offline.names.push("all".into());
+    }
+    open_and_record(&offline, progress, &mut record)?;
+
+    // `all` leaves out the targets whose driver is not installed.
+    if wants_all_targets {
+        for (name, why) in options.absent() {
+            record.unavailable.push(Problem::of_target(name, why));
         }
     }
-    if options.names.is_empty() {
-        record
-            .unavailable
-            .extend(options.absent().into_iter().map(|(name, why)| Problem::of_target(name, why)));
-    }
     Ok(record)
+}
+
+/// Opens the targets, and lists each as available or unavailable.
+fn open_and_record(targets: &Targets, progress: &dyn Progress, record: &mut Devices) -> Result<()> {
+    let no_jobs: [&str; 0] = [];
+    for pool::FinishedTarget { name, target, .. } in
+        pool::run(&no_jobs, targets, progress, |_, _| ())?.targets
+    {
+        match target {
+            Ok(target) => record.targets.push(target),
+            Err(error) => record.unavailable.push(Problem::of_target(name, error.to_string())),
+        }
+    }
+    Ok(())
 }

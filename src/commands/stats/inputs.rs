@@ -1,13 +1,18 @@
-//! From the paths and flags that were given to a list of jobs.
+//! Turns the paths and flags of `stats` into a list of jobs.
+//!
+//! A path may be a shader, a folder of shaders, a list of variants or a bench file. A path that does not exist may also
+//! be the start of some built-in kernels' names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use globset::{GlobSet, GlobSetBuilder};
+use globset::{Glob, GlobSet, GlobSetBuilder};
 use indexmap::IndexSet;
+use walkdir::{DirEntry, WalkDir};
 
 use super::Options;
 use super::jobs::{StageSource, StatsJob};
+use super::settings::parse_settings;
 use crate::bench_file::variant_list::{self, ListedVariant};
 use crate::paths::{absolute, common_folder, has_ending, tidy};
 use crate::plan::{KernelSource, Language, PipelineRecipe, ShaderFile};
@@ -16,289 +21,365 @@ use crate::shader::compile;
 use crate::shader::{self, CompileRequest, Toolchain, builtin};
 use crate::{Error, Result};
 
-/// `calibrate` reports on its own probes, which only NVIDIA can compile.
-const PROBES: &str = "calibrate/";
+/// How the names of `calibrate`'s kernels start. They are left out, since only NVIDIA's driver can compile them, and
+/// `calibrate` reports on them itself.
+const CALIBRATION_KERNELS: &str = "calibrate/";
+/// The most names of constants that a message lists.
+const MAX_LISTED_CONSTANTS: usize = 20;
 
-/// A path that cannot be read is added to the record's errors, and the others go on.
-pub fn jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
-    let preprocess = options.preprocess.as_deref().map(|command| {
-        let words = shlex::split(command).filter(|words| !words.is_empty());
-        words.ok_or_else(|| Error::Input(format!("--preprocess `{command}` is no command; check its quotes")))
-    });
-    let source = ShaderFile {
-        path: PathBuf::new(),
-        text: None,
-        language: options.language,
-        stage: options.stage,
-        prefers_stage: false,
-        entry: options.entry.clone(),
-        defines: settings(&options.defines, "-D", Some(""))?,
-        includes: options.includes.clone(),
-    };
-    let template = CompileRequest {
-        shared_constants: settings(&options.constants, "--spec", None)?,
-        preprocess: preprocess.transpose()?.unwrap_or_default(),
-        ..CompileRequest::default()
-    };
-    let toolchains =
-        if options.compilers.is_empty() { vec![Toolchain::default()] } else { options.compilers.clone() };
-    let mut list = JobListBuilder {
-        options,
-        source,
-        template,
-        toolchains,
-        excluded: globs(&options.exclude)?,
-        seen: HashSet::new(),
-        jobs: Vec::new(),
-        skipped: Vec::new(),
-        applied: HashSet::new(),
-    };
+/// Lists the jobs for all the paths. A path that cannot be read goes into the record's errors, and the others go on.
+pub fn list_jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
+    let mut builder = JobListBuilder::new(options)?;
     if options.paths.is_empty() {
-        list.add_builtins(builtins(Path::new("")))?;
+        builder.add_builtins(builtins_matching(Path::new("")))?;
     }
-    let (kernels, paths): (Vec<_>, Vec<_>) = options
-        .paths
-        .iter()
-        .cloned()
-        .partition(|path| !path.exists() && !builtins(path).is_empty());
-    if !kernels.is_empty() {
-        list.add_builtins(kernels.iter().flat_map(|path| builtins(path)).collect())?;
+    let names_builtins = |path: &PathBuf| !path.exists() && !builtins_matching(path).is_empty();
+    let (prefixes, paths): (Vec<PathBuf>, Vec<PathBuf>) =
+        options.paths.iter().cloned().partition(names_builtins);
+    if !prefixes.is_empty() {
+        builder.add_builtins(prefixes.iter().flat_map(|prefix| builtins_matching(prefix)).collect())?;
     }
-    // Rows are known by their paths from there, so that two checkouts give the same names.
+
+    // Rows are known by their paths from this folder, so that two checkouts give the same names.
     let base = common_folder(&paths);
     for path in &paths {
-        let mut fail = |path: &Path, error: Error| {
-            record.errors.push(Problem::of_file(path.display(), error));
-        };
-        match std::fs::metadata(path) {
-            Err(error) => fail(path, Error::io(path)(error)),
-            Ok(metadata) if metadata.is_dir() => list.add_folder(path, &base, &mut fail),
-            Ok(_) if has_ending(path, "toml") => {
-                list.add_variants(path, &base).unwrap_or_else(|error| fail(path, error));
-            }
-            Ok(_) => list.add_path(path, &base, None),
+        if let Err(error) = builder.add_path(path, &base) {
+            builder.errors.push(Problem::of_file(path.display(), error));
         }
     }
-    if let Some(setting) = options
-        .params
-        .iter()
-        .find(|setting| !list.applied.contains(*setting) && record.errors.is_empty())
+    record.errors.append(&mut builder.errors);
+
+    // After an error, the parameter may belong to a file that could not be read.
+    if record.errors.is_empty()
+        && let Some(setting) =
+            options.params.iter().find(|setting| !builder.applied_params.contains(*setting))
     {
         return Err(Error::Input(format!(
             "--param {setting}: no bench file here has such a parameter; for a shader, use -D or --spec"
         )));
     }
-    record.skipped = list.skipped;
-    Ok(list.jobs)
+    record.skipped = builder.skipped;
+    Ok(builder.jobs)
 }
 
-/// The built-in kernels of a suite, the variants of one source, or one variant.
-fn builtins(wanted: &Path) -> IndexSet<String> {
-    let is_wanted = |name: &String| Path::new(name).starts_with(wanted) || wanted == source_of(name);
+/// The names of the built-in kernels that `prefix` stands for: those of a suite, the variants of one source, or one
+/// variant.
+fn builtins_matching(prefix: &Path) -> IndexSet<String> {
+    let matches = |name: &String| Path::new(name).starts_with(prefix) || prefix == source_of(name);
     builtin::names()
         .into_iter()
-        .filter(|name| !name.starts_with(PROBES) && is_wanted(name))
+        .filter(|name| !name.starts_with(CALIBRATION_KERNELS) && matches(name))
         .collect()
 }
 
-/// What was asked for and had no effect, which is most likely a typing mistake.
-pub fn unused(options: &Options, applied: &HashSet<String>, record: &Stats) -> Vec<Problem> {
+/// Reports options that had no effect on a finished run, which most likely means a typing mistake: paths that gave no
+/// row at all, or constants of `--spec` that no shader declares.
+pub fn problems_with_unused_options(
+    options: &Options,
+    applied_constants: &HashSet<String>,
+    record: &Stats,
+) -> Vec<Problem> {
     if record.pipelines.is_empty() {
-        let paths = options
-            .paths
-            .iter()
-            .map(|path| path.display().to_string())
-            .collect::<Vec<_>>()
-            .join(", ");
-        let remedy = "see --language and --entry, and that --exclude leaves some";
-        let remedy = record.skipped.first().map_or(remedy.into(), |skipped| skipped.message.clone());
-        return vec![Problem::of_file(paths.clone(), format!("{paths}: no shader was found; {remedy}"))];
+        let paths: Vec<String> = options.paths.iter().map(|path| path.display().to_string()).collect();
+        let paths = paths.join(", ");
+        let remedy = match record.skipped.first() {
+            Some(skipped) => &skipped.message,
+            None => "see --language and --entry, and check that --exclude does not match every file",
+        };
+        return vec![Problem::of_file(&paths, format!("{paths}: no shader was found; {remedy}"))];
     }
-    let known: IndexSet<_> = record.pipelines.iter().flat_map(|row| row.default_constants.keys()).collect();
-    let known: Vec<_> = known.into_iter().take(20).map(String::as_str).collect();
-    let known = if known.is_empty() { "none".into() } else { known.join(", ") };
-    let keys = settings(&options.constants, "--spec", None).unwrap_or_default().into_keys();
-    let message =
-        |key| format!("--spec {key}: no shader has such a constant or override; those not set are {known}");
-    keys.filter(|key| !applied.contains(key))
-        .map(|key| Problem::of_file("--spec", message(key)))
-        .collect()
+
+    let unset: IndexSet<&String> =
+        record.pipelines.iter().flat_map(|row| row.default_constants.keys()).collect();
+    let unset: Vec<&str> = unset.into_iter().take(MAX_LISTED_CONSTANTS).map(String::as_str).collect();
+    let unset = if unset.is_empty() { "none".into() } else { unset.join(", ") };
+
+    let mut problems = Vec::new();
+    for name in parse_settings(&options.constants, "--spec", None)
+        .unwrap_or_default()
+        .into_keys()
+    {
+        if !applied_constants.contains(&name) {
+            let message = format!(
+                "--spec {name}: no shader has such a constant or override; those not set are {unset}"
+            );
+            problems.push(Problem::of_file("--spec", message));
+        }
+    }
+    problems
 }
 
-/// A path, an entry point and a compiler.
-type StageName = (String, Option<String>, Toolchain);
+/// What identifies a job, so that a shader that several paths lead to is compiled only once.
+#[derive(PartialEq, Eq, Hash)]
+struct JobKey {
+    sources: Vec<StageName>,
+    variant: Option<String>,
+}
 
+/// What identifies one source of a job.
+#[derive(PartialEq, Eq, Hash)]
+struct StageName {
+    path: String,
+    entry: Option<String>,
+    toolchain: Toolchain,
+}
+
+impl StageName {
+    fn of(StageSource { request, relative_path }: &StageSource) -> Self {
+        Self {
+            path: relative_path.clone().unwrap_or_else(|| request.kernel.to_string()),
+            entry: request.kernel.source().and_then(|file| file.entry.clone()),
+            toolchain: request.toolchain,
+        }
+    }
+}
+
+/// Collects the jobs. In its methods, `base` is the folder from which a file's relative path starts.
 struct JobListBuilder<'a> {
     options: &'a Options,
-    /// What the command line says of every file.
-    source: ShaderFile,
-    template: CompileRequest,
+    /// The settings that the command line gives to every file, with an empty path.
+    file_template: ShaderFile,
+    /// The settings that the command line gives to every compile.
+    request_template: CompileRequest,
     toolchains: Vec<Toolchain>,
     excluded: GlobSet,
-    /// Each job's parts, and its variant.
-    seen: HashSet<(Vec<StageName>, Option<String>)>,
     jobs: Vec<StatsJob>,
+    job_keys: HashSet<JobKey>,
     skipped: Vec<Problem>,
-    /// The settings of `--param` that some bench file has a parameter for.
-    applied: HashSet<String>,
+    errors: Vec<Problem>,
+    /// The arguments of `--param` for which some bench file has a parameter.
+    applied_params: HashSet<String>,
 }
 
-impl JobListBuilder<'_> {
+impl<'a> JobListBuilder<'a> {
+    /// Checks the flags that apply to every job, and starts an empty list.
+    fn new(options: &'a Options) -> Result<Self> {
+        let file_template = ShaderFile {
+            path: PathBuf::new(),
+            text: None,
+            language: options.language,
+            stage: options.stage,
+            prefers_stage: false,
+            entry: options.entry.clone(),
+            defines: parse_settings(&options.defines, "-D", Some(""))?,
+            includes: options.includes.clone(),
+        };
+        let request_template = CompileRequest {
+            shared_constants: parse_settings(&options.constants, "--spec", None)?,
+            preprocess: match &options.preprocess {
+                Some(command) => split_command(command)?,
+                None => Vec::new(),
+            },
+            ..CompileRequest::default()
+        };
+        let toolchains =
+            if options.compilers.is_empty() { vec![Toolchain::default()] } else { options.compilers.clone() };
+
+        Ok(Self {
+            options,
+            file_template,
+            request_template,
+            toolchains,
+            excluded: parse_globs(&options.exclude)?,
+            jobs: Vec::new(),
+            job_keys: HashSet::new(),
+            skipped: Vec::new(),
+            errors: Vec::new(),
+            applied_params: HashSet::new(),
+        })
+    }
+
     fn add_builtins(&mut self, names: IndexSet<String>) -> Result<()> {
-        if self.source != ShaderFile::default() || !self.template.preprocess.is_empty() {
+        if self.file_template != ShaderFile::default() || !self.request_template.preprocess.is_empty() {
             let flags = "-D, -I, --stage, --entry, --language and --preprocess";
             return Err(Error::Input(format!(
                 "{flags} do not apply to the built-in kernels; give a file or folder"
             )));
         }
         for name in names {
-            if Path::new(&name).ancestors().any(|part| self.is_excluded(part, "")) {
-                continue;
+            if !Path::new(&name).ancestors().any(|prefix| self.is_excluded(prefix, "")) {
+                self.add_jobs(only_variant(KernelSource::Builtin(name)), None, false);
             }
-            self.add(alone(KernelSource::Builtin(name)), None, false);
         }
         Ok(())
     }
 
-    fn is_excluded(&self, path: &Path, relative: &str) -> bool {
+    /// Whether a pattern of `--exclude` matches a path as it was typed, its file name, or its relative path.
+    fn is_excluded(&self, path: &Path, relative_path: &str) -> bool {
         let name = Path::new(path.file_name().unwrap_or_default());
-        [&tidy(path), name, Path::new(relative)]
+        let spellings = [&tidy(path), name, Path::new(relative_path)];
+        spellings
             .iter()
-            .any(|form| !form.as_os_str().is_empty() && self.excluded.is_match(form))
+            .any(|spelling| !spelling.as_os_str().is_empty() && self.excluded.is_match(spelling))
     }
 
-    fn add_folder(&mut self, folder: &Path, base: &Path, fail: &mut impl FnMut(&Path, Error)) {
-        let wanted = |entry: &walkdir::DirEntry| {
-            let within = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
-            let hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
-            entry.depth() == 0 || !hidden && !self.is_excluded(entry.path(), &within)
+    /// Adds a path from the command line, whatever it leads to.
+    fn add_path(&mut self, path: &Path, base: &Path) -> Result<()> {
+        let metadata = std::fs::metadata(path).map_err(Error::io(path))?;
+        if metadata.is_dir() {
+            self.add_folder(path, base);
+        } else if has_ending(path, "toml") {
+            self.add_variants(path, base)?;
+        } else {
+            let file = ShaderFile { path: tidy(path), ..self.file_template.clone() };
+            self.add_jobs(only_variant(KernelSource::File(file)), Some(base), false);
+        }
+        Ok(())
+    }
+
+    /// Adds the shaders at any depth under a folder, except for those that are hidden or excluded.
+    fn add_folder(&mut self, folder: &Path, base: &Path) {
+        let is_wanted = |entry: &DirEntry| {
+            let within_folder = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
+            let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
+            entry.depth() == 0 || (!is_hidden && !self.is_excluded(entry.path(), &within_folder))
         };
-        let walk = walkdir::WalkDir::new(folder).follow_links(true).sort_by_file_name();
-        for entry in walk.into_iter().filter_entry(wanted).collect::<Vec<_>>() {
+        let walk = WalkDir::new(folder).follow_links(true).sort_by_file_name();
+        let entries: Vec<Result<DirEntry, walkdir::Error>> =
+            walk.into_iter().filter_entry(is_wanted).collect();
+
+        for entry in entries {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => self.add_path(entry.path(), base, Some(folder)),
+                Ok(entry) if entry.file_type().is_file() => {
+                    self.add_file_in_folder(entry.path(), folder, base);
+                }
                 Ok(_) => {}
                 Err(error) => {
-                    // A link that loops or dangles leads to no shader.
+                    // A link that loops or dangles leads to no shader, so it is no loss.
                     let path = error.path().unwrap_or(folder);
                     if !path.is_symlink() {
-                        fail(path, Error::Input(error.to_string()));
+                        self.errors
+                            .push(Problem::of_file(path.display(), Error::Input(error.to_string())));
                     }
                 }
             }
         }
     }
 
-    /// `folder` is the one in which it was found, if it was not named itself.
-    fn add_path(&mut self, path: &Path, base: &Path, folder: Option<&Path>) {
-        let mut source = ShaderFile { path: tidy(path), ..self.source.clone() };
-        if let Some(folder) = folder {
-            match compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() }) {
-                None if source.language.is_none() => return self.leave_out(&source.path, base),
-                // GLSL and HLSL share extensions, but these are never mistaken.
-                Some(own @ (Language::Spirv | Language::Wgsl)) => source.language = Some(own),
-                _ => {}
+    /// Adds a file that was found under `folder`, if it is a shader.
+    fn add_file_in_folder(&mut self, path: &Path, folder: &Path, base: &Path) {
+        let mut file = ShaderFile { path: tidy(path), ..self.file_template.clone() };
+        match compile::language(&ShaderFile { path: path.into(), ..ShaderFile::default() }) {
+            None if file.language.is_none() => {
+                self.skip_file(&file.path, base);
+                return;
             }
-            // WGSL's modules may lie anywhere in the tree.
-            source
-                .includes
-                .extend((source.language == Some(Language::Wgsl)).then(|| folder.into()));
+            // GLSL and HLSL share extensions, so `--language` decides for those. SPIR-V and WGSL are never mistaken.
+            Some(language @ (Language::Spirv | Language::Wgsl)) => file.language = Some(language),
+            _ => {}
         }
-        self.add(alone(KernelSource::File(source)), Some(base), folder.is_some());
+        // The modules that WGSL imports may lie anywhere under the folder.
+        if file.language == Some(Language::Wgsl) {
+            file.includes.push(folder.into());
+        }
+        self.add_jobs(only_variant(KernelSource::File(file)), Some(base), true);
     }
 
-    fn leave_out(&mut self, path: &Path, base: &Path) {
-        self.skipped.extend(shader::left_out(path).map(|why| Problem {
-            relative_path: Some(relative(path, base)),
-            ..Problem::of_file(path.display(), format!("{}: {why}", path.display()))
-        }));
+    /// Lists a file in no known language as skipped, if there is a reason to tell the user about it.
+    fn skip_file(&mut self, path: &Path, base: &Path) {
+        if let Some(why) = shader::left_out(path) {
+            let problem = Problem::of_file(path.display(), format!("{}: {why}", path.display()));
+            self.skipped
+                .push(Problem { relative_path: Some(relative_path(path, base)), ..problem });
+        }
     }
 
+    /// Adds the variants of a list of variants or a bench file. A variant's own settings overrule the command line's.
     fn add_variants(&mut self, path: &Path, base: &Path) -> Result<()> {
-        for mut variant in variant_list::read(path, &self.options.params, &mut self.applied)? {
+        for mut variant in variant_list::read(path, &self.options.params, &mut self.applied_params)? {
             for recipe in &mut variant.recipes {
-                let KernelSource::File(own) = &mut recipe.kernel else { continue };
-                own.language = own.language.or(self.source.language);
-                own.stage = own.stage.or(self.source.stage);
-                own.entry = own.entry.take().or(self.source.entry.clone());
-                own.defines = self.source.defines.clone().into_iter().chain(own.defines.clone()).collect();
-                own.includes.extend(self.source.includes.clone());
+                let KernelSource::File(file) = &mut recipe.kernel else { continue };
+                let template = &self.file_template;
+                file.language = file.language.or(template.language);
+                file.stage = file.stage.or(template.stage);
+                file.entry = file.entry.take().or(template.entry.clone());
+                let own_defines = std::mem::replace(&mut file.defines, template.defines.clone());
+                file.defines.extend(own_defines);
+                file.includes.extend(template.includes.clone());
             }
-            self.add(variant, Some(base), false);
+            self.add_jobs(variant, Some(base), false);
         }
         Ok(())
     }
 
-    /// `base` is the folder from which a file is named.
-    fn add(
-        &mut self,
-        ListedVariant { name, recipes, linked }: ListedVariant,
-        base: Option<&Path>,
-        in_folder: bool,
-    ) {
-        let relative_path = |recipe: &PipelineRecipe| Some(relative(&recipe.kernel.source()?.path, base?));
-        let is_excluded = |recipe: &PipelineRecipe| {
-            Some(self.is_excluded(&recipe.kernel.source()?.path, &relative_path(recipe)?))
-        };
-        if recipes.iter().any(|recipe| is_excluded(recipe) == Some(true)) {
-            return;
+    /// Adds a job for a variant with each compiler, unless the variant is excluded or the job is there already.
+    /// `in_folder` says that the file was found in a folder, and not named by the user.
+    fn add_jobs(&mut self, variant: ListedVariant, base: Option<&Path>, in_folder: bool) {
+        let relative_path_of =
+            |recipe: &PipelineRecipe| Some(relative_path(&recipe.kernel.source()?.path, base?));
+        for recipe in &variant.recipes {
+            if let Some(file) = recipe.kernel.source()
+                && let Some(relative_path) = relative_path_of(recipe)
+                && self.is_excluded(&file.path, &relative_path)
+            {
+                return;
+            }
         }
+
         for toolchain in &self.toolchains {
-            let part = |recipe: &PipelineRecipe| {
-                // Only WGSL has a choice of compilers, so any other file is compiled once.
-                let kernel = recipe.kernel.clone();
-                let toolchain = toolchain.for_kernel(&recipe.kernel);
-                let constants = recipe.constants.clone();
-                let request =
-                    CompileRequest { kernel, constants, toolchain, in_folder, ..self.template.clone() };
-                StageSource { request, relative_path: relative_path(recipe) }
+            let mut sources = Vec::new();
+            for recipe in &variant.recipes {
+                let request = CompileRequest {
+                    kernel: recipe.kernel.clone(),
+                    constants: recipe.constants.clone(),
+                    // Only WGSL has a choice of compilers. Any other file gets the same key each time, and so one job.
+                    toolchain: toolchain.for_kernel(&recipe.kernel),
+                    in_folder,
+                    ..self.request_template.clone()
+                };
+                sources.push(StageSource { request, relative_path: relative_path_of(recipe) });
+            }
+
+            let key = JobKey {
+                sources: sources.iter().map(StageName::of).collect(),
+                variant: variant.name.clone(),
             };
-            let parts: Vec<_> = recipes.iter().map(part).collect();
-            let identity = |StageSource { request, relative_path }: &StageSource| {
-                let entry = request.kernel.source().and_then(|source| source.entry.clone());
-                (
-                    relative_path.clone().unwrap_or_else(|| request.kernel.to_string()),
-                    entry,
-                    request.toolchain,
-                )
-            };
-            if self.seen.insert((parts.iter().map(identity).collect(), name.clone())) {
-                let subgroups = recipes[0].subgroups.or_size(self.options.targets.device.wave);
-                self.jobs
-                    .push(StatsJob { parts, linked: linked.clone(), subgroups, variant: name.clone() });
+            if self.job_keys.insert(key) {
+                self.jobs.push(StatsJob {
+                    sources,
+                    linked_entries: variant.linked.clone(),
+                    subgroups: variant.recipes[0].subgroups.or_size(self.options.targets.device.wave),
+                    variant: variant.name.clone(),
+                });
             }
         }
     }
 }
 
-fn alone(kernel: KernelSource) -> ListedVariant {
+/// The one unnamed variant of a kernel that comes from no list of variants.
+fn only_variant(kernel: KernelSource) -> ListedVariant {
     ListedVariant { name: None, recipes: vec![kernel.into()], linked: None }
 }
 
-/// Reads `NAME=VALUE` words. `bare` is the value of a name that stands alone, if one may.
-pub fn settings(words: &[String], flag: &str, bare: Option<&str>) -> Result<BTreeMap<String, String>> {
-    let setting = |word: &String| match word.split_once('=').or(bare.map(|bare| (word.as_str(), bare))) {
-        Some((name, value)) if !name.trim().is_empty() => Ok((name.trim().into(), value.trim().into())),
-        _ => Err(Error::Input(format!("{flag} `{word}`: write it as {flag} NAME=VALUE"))),
-    };
-    words.iter().map(setting).collect()
-}
-
-fn globs(patterns: &[String]) -> Result<GlobSet> {
-    let wrong = |error| Error::Input(format!("--exclude: {error}"));
-    let mut set = GlobSetBuilder::new();
-    for pattern in patterns {
-        set.add(globset::Glob::new(pattern.trim_start_matches("./").trim_end_matches('/')).map_err(wrong)?);
+/// Splits the command of `--preprocess` into words, as a shell would.
+fn split_command(command: &str) -> Result<Vec<String>> {
+    match shlex::split(command) {
+        Some(words) if !words.is_empty() => Ok(words),
+        _ => Err(Error::Input(format!("--preprocess `{command}` is no command; check its quotes"))),
     }
-    set.build().map_err(wrong)
 }
 
-/// With forward slashes on every system.
-fn relative(path: &Path, base: &Path) -> String {
+/// Compiles the patterns of `--exclude`.
+fn parse_globs(patterns: &[String]) -> Result<GlobSet> {
+    let refuse = |error| Error::Input(format!("--exclude: {error}"));
+    let mut globs = GlobSetBuilder::new();
+    for pattern in patterns {
+        let pattern = pattern.trim_start_matches("./").trim_end_matches('/');
+        globs.add(Glob::new(pattern).map_err(refuse)?);
+    }
+    globs.build().map_err(refuse)
+}
+
+/// The way from the absolute folder `base` to `path`, with forward slashes on every system.
+fn relative_path(path: &Path, base: &Path) -> String {
     let path = absolute(path);
-    let shared = path.iter().zip(base).take_while(|(a, b)| a == b).count();
-    let up = base.iter().skip(shared).map(|_| "..".into());
-    up.chain(path.iter().skip(shared).map(|part| part.to_string_lossy()))
-        .collect::<Vec<_>>()
-        .join("/")
+    let common_length = path
+        .iter()
+        .zip(base)
+        .take_while(|(in_path, in_base)| in_path == in_base)
+        .count();
+    let up = base.iter().skip(common_length).map(|_| "..".into());
+    let down = path.iter().skip(common_length).map(|component| component.to_string_lossy());
+    let components: Vec<_> = up.chain(down).collect();
+    components.join("/")
 }

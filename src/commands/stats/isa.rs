@@ -1,4 +1,7 @@
-//! The folder of `--isa`, which gets the driver's internal representations of each row.
+//! `stats --isa DIR`: saves the driver's internal representations of each row, such as its assembly.
+//!
+//! Each goes to `DIR/TARGET/PATH.ENTRY[.SUFFIX][.VARIANT].COMPILER.KIND.txt`. The suffix is there only if the name
+//! would otherwise be taken.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::collections::{BTreeMap, HashSet};
@@ -12,56 +15,69 @@ use crate::saving::{Inputs, OutputFolder};
 use crate::worker::Targets;
 use crate::worker::pool::InspectedRow;
 
+/// Writes into the folder of `--isa`. All threads share one writer.
 pub struct IsaWriter {
     root: PathBuf,
-    /// The folders under it that have been opened, by their paths.
+    /// The folders under the root that have been opened, by their paths.
     folders: Mutex<HashMap<PathBuf, OutputFolder>>,
 }
 
 impl IsaWriter {
-    /// Refuses a folder in which an earlier run's file for one of these jobs has been edited.
+    /// Opens the folder. Fails early if the user has edited a file that an earlier run wrote for one of these jobs.
     ///
-    /// Only the driver knows what else it will give, or a live device's name, so [`Self::save`] checks again.
+    /// Only the driver knows which files there will be, and what a live device is called, so [`Self::save`] checks
+    /// again.
     pub fn open(root: &Path, jobs: &[StatsJob], targets: &Targets) -> Result<Self> {
-        let mut shaders = BTreeMap::<PathBuf, HashSet<String>>::new();
-        for part in jobs.iter().flat_map(|job| &job.parts) {
-            let name = part.relative_path.clone().unwrap_or_else(|| part.request.kernel.to_string());
-            let (folder, file) = place_of(&name);
-            shaders.entry(folder).or_default().insert(file);
+        let mut shaders_by_folder = BTreeMap::<PathBuf, HashSet<String>>::new();
+        for source in jobs.iter().flat_map(|job| &job.sources) {
+            let path = source
+                .relative_path
+                .clone()
+                .unwrap_or_else(|| source.request.kernel.to_string());
+            let (subfolder, shader) = split_shader_path(&path);
+            shaders_by_folder.entry(subfolder).or_default().insert(shader);
         }
+
         for target in targets.offline_names() {
-            for (within, files) in &shaders {
-                let folder = OutputFolder::open(&root.join(safe(&target)).join(within))?;
+            for (subfolder, shaders) in &shaders_by_folder {
+                let folder = OutputFolder::open(&root.join(safe_name(&target)).join(subfolder))?;
+                // A file belongs to a shader if its name starts with the shader's name and a dot.
                 let is_of_a_job =
-                    |name: &&str| name.match_indices('.').any(|(end, _)| files.contains(&name[..end]));
-                folder
-                    .written()
-                    .filter(is_of_a_job)
-                    .try_for_each(|name| folder.check(name, &Inputs::default()))?;
+                    |name: &str| name.match_indices('.').any(|(end, _)| shaders.contains(&name[..end]));
+                for name in folder.written().filter(|name| is_of_a_job(name)) {
+                    folder.check(name, &Inputs::default())?;
+                }
             }
         }
+
         OutputFolder::open(root)?.check_writable()?;
         Ok(Self { root: root.into(), folders: Mutex::default() })
     }
 
-    /// Writes the representations of one job's rows, as `TARGET/PATH.ENTRY[.MARK][.VARIANT].COMPILER.KIND.txt`.
+    /// Writes the internal representations of one job's rows.
     pub fn save(&self, rows: &[InspectedRow]) -> Result<()> {
-        let mut taken = HashSet::new();
-        for (row, texts) in rows.iter().filter(|(_, texts)| !texts.is_empty()) {
-            let (within, shader) = place_of(row.relative_path.as_ref().unwrap_or(&row.name));
-            let path = self.root.join(safe(&row.target)).join(within);
-            let mut files = Vec::new();
-            for (kind, text) in texts {
-                // Entry points of several stages may share a name, and one stage may have several executables.
-                let marks = [None, Some(row.stage.clone()), row.executable.clone()].into_iter();
-                let marks = marks.chain((2..).map(|count: u32| Some(count.to_string())));
-                let mut names = marks.map(|mark| file_name(&shader, row, mark, kind));
-                files.push((names.find(|name| taken.insert(path.join(name))).unwrap_or_default(), text));
+        let mut taken_paths = HashSet::new();
+        for (row, representations) in rows {
+            if representations.is_empty() {
+                continue;
             }
+            let (subfolder, shader) = split_shader_path(row.relative_path.as_ref().unwrap_or(&row.name));
+            let folder_path = self.root.join(safe_name(&row.target)).join(subfolder);
+
+            let mut files = Vec::new();
+            for (kind, text) in representations {
+                let mut names = possible_file_names(&shader, row, kind);
+                let name = names
+                    .find(|name| !taken_paths.contains(&folder_path.join(name)))
+                    .unwrap_or_default();
+                taken_paths.insert(folder_path.join(&name));
+                files.push((name, text));
+            }
+
             let mut folders = self.folders.lock().unwrap_or_else(PoisonError::into_inner);
-            let folder = match folders.entry(path.clone()) {
+            let folder = match folders.entry(folder_path.clone()) {
                 Entry::Occupied(open) => open.into_mut(),
-                Entry::Vacant(vacant) => vacant.insert(OutputFolder::open(&path)?),
+                Entry::Vacant(vacant) => vacant.insert(OutputFolder::open(&folder_path)?),
             };
             folder.write(&files)?;
         }
@@ -69,22 +85,36 @@ impl IsaWriter {
     }
 }
 
-/// Text as a part of a path, which cannot lead out of the folder.
-fn safe(text: &str) -> String {
-    let text = text.replace(|c: char| !c.is_alphanumeric() && !".-=".contains(c), "_");
-    if text.chars().all(|c| c == '.') { "_".into() } else { text }
+/// Turns any text into one component of a path, which cannot lead out of its folder.
+fn safe_name(text: &str) -> String {
+    let is_unsafe = |character: char| !character.is_alphanumeric() && !".-=".contains(character);
+    let name = text.replace(is_unsafe, "_");
+    if name.chars().all(|character| character == '.') { "_".into() } else { name }
 }
 
-/// The folder of a shader's files under a target's, and how their names start.
-fn place_of(shader: &str) -> (PathBuf, String) {
-    let mut parts: Vec<String> = shader.split('/').map(safe).collect();
-    let file = parts.pop().unwrap_or_default();
-    (parts.into_iter().collect(), file)
+/// Splits a shader's path into the subfolder for its files, and the name with which those files start.
+fn split_shader_path(path: &str) -> (PathBuf, String) {
+    let mut components: Vec<String> = path.split('/').map(safe_name).collect();
+    let name = components.pop().unwrap_or_default();
+    (components.into_iter().collect(), name)
 }
 
-fn file_name(shader: &str, row: &Pipeline, mark: Option<String>, kind: &str) -> String {
+/// The names that the file of one representation may have, best first and without end.
+///
+/// Entry points of several stages may share a name, and one stage may have several executables. So after the plain name
+/// come names with the stage, the executable, and then 2, 3 and so on as a suffix.
+fn possible_file_names(shader: &str, row: &Pipeline, kind: &str) -> impl Iterator<Item = String> {
+    let words = [None, Some(row.stage.clone()), row.executable.clone()];
+    let numbers = (2..).map(|number: u32| Some(number.to_string()));
+    words
+        .into_iter()
+        .chain(numbers)
+        .map(move |suffix| file_name(shader, row, suffix.as_ref(), kind))
+}
+
+fn file_name(shader: &str, row: &Pipeline, suffix: Option<&String>, kind: &str) -> String {
     let kind = kind.to_lowercase().replace("(s)", "");
-    let parts = [Some(&row.entry), mark.as_ref(), row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
-    let parts: Vec<String> = parts.into_iter().flatten().map(|part| safe(part)).collect();
+    let parts = [Some(&row.entry), suffix, row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
+    let parts: Vec<String> = parts.into_iter().flatten().map(|part| safe_name(part)).collect();
     format!("{shader}.{}.txt", parts.join("."))
 }

@@ -1,169 +1,206 @@
-//! One kernel, or the files of one pipeline, on one target: the rows of each entry point, or why there are none.
+//! Compiles one job of `stats` for one target: first from source to SPIR-V modules, and then in the driver.
 
 use std::collections::HashSet;
+use std::fmt;
 
-use super::includes::Include;
+use super::includes::PossibleInclude;
 use super::isa::IsaWriter;
 use crate::Error;
-use crate::plan::{LineTable, Module, SubgroupRequest};
+use crate::plan::{LineTable, Module, PipelineState, SubgroupRequest};
 use crate::results::Problem;
 use crate::shader::{CompileRequest, CompileResult, Purpose};
 use crate::worker::ShaderCompiler;
 use crate::worker::pool::{InspectedRow, PoolThread};
 
+/// One unit of work: a shader file or built-in kernel, or the files that make one pipeline together, with one compiler.
 pub struct StatsJob {
-    /// One, unless they are linked.
-    pub parts: Vec<StageSource>,
-    /// If they make one pipeline together: the entry points to take from them, or none to take all.
-    pub linked: Option<Vec<String>>,
+    /// The files to compile. There is only one, unless they are linked.
+    pub sources: Vec<StageSource>,
+    /// If the sources are linked into one pipeline, the entry points to take from them, where an empty list takes all.
+    /// With `None`, each entry point becomes a pipeline of its own.
+    pub linked_entries: Option<Vec<String>>,
     pub subgroups: SubgroupRequest,
+    /// The name of the variant, for a job that comes from a list of variants or a bench file.
     pub variant: Option<String>,
 }
 
-/// One file or built-in kernel.
+/// One file or built-in kernel, and how to compile it.
 pub struct StageSource {
     pub request: CompileRequest,
+    /// The file's path from the folder that holds all the command's paths. `None` for a built-in kernel.
     pub relative_path: Option<String>,
 }
 
+/// What came of one job on one target: the rows of each entry point, or the reasons why there are none.
 #[derive(Default)]
 pub struct JobResult {
     pub rows: Vec<InspectedRow>,
     pub skipped: Vec<Problem>,
     pub errors: Vec<Problem>,
-    /// Its file, if that has no entry point and may be an include.
-    pub include: Option<Include>,
-    /// The command line's constants that the shader declares.
-    pub applied: Vec<String>,
-    /// Those of its modules, if they were built with lines.
-    pub traces: Vec<LineTable>,
+    /// The job's file, if it has no entry point.
+    pub possible_include: Option<PossibleInclude>,
+    /// The names of the command line's constants that the shader declares.
+    pub applied_constants: Vec<String>,
+    /// The modules' line tables, if the modules were built with source lines.
+    pub line_tables: Vec<LineTable>,
+}
+
+/// A job that has been compiled to SPIR-V, but has not been given to the driver yet.
+pub struct BuiltJob {
+    /// A module for each entry point that compiled.
+    modules: Vec<Module>,
+    /// The result so far, with the problems of the other entry points.
+    result: JobResult,
 }
 
 impl StatsJob {
-    pub fn answer(&self, station: &mut PoolThread, representations: bool) -> JobResult {
-        let built = self.build(&mut station.shaders, Purpose::Driver);
-        self.inspect(station, built, representations)
+    /// Compiles the job for the thread's target. `keeps_representations` asks the driver for its internal
+    /// representations too, such as the assembly.
+    pub fn run(&self, thread: &mut PoolThread, keeps_representations: bool) -> JobResult {
+        let built = self.build(&mut thread.shaders, Purpose::Driver);
+        self.inspect(thread, built, keeps_representations)
     }
 
-    /// The modules that compile, and an answer that has the others.
-    pub fn build(&self, shaders: &mut ShaderCompiler, purpose: Purpose) -> (Vec<Module>, JobResult) {
-        let mut answer = JobResult::default();
-        (self.modules(shaders, purpose, &mut answer), answer)
-    }
+    /// Compiles the job's sources to SPIR-V, which is the first half of [`Self::run`].
+    pub fn build(&self, compiler: &mut ShaderCompiler, purpose: Purpose) -> BuiltJob {
+        let is_linked = self.linked_entries.is_some();
+        let wanted_entries = self.linked_entries.as_deref().unwrap_or_default();
+        let is_wanted = |entry: &String| wanted_entries.is_empty() || wanted_entries.contains(entry);
 
-    /// Adds the rows of what was built.
-    pub fn inspect(
-        &self,
-        station: &mut PoolThread,
-        (modules, mut answer): (Vec<Module>, JobResult),
-        representations: bool,
-    ) -> JobResult {
-        let target = station.target().map(|target| target.name.clone());
-        answer.traces.extend(modules.iter().filter_map(|module| module.trace.clone()));
-        let pipelines = match &self.linked {
-            None => modules.into_iter().map(|module| vec![module]).collect(),
-            Some(_) if answer.errors.is_empty() && !modules.is_empty() => vec![modules],
-            Some(_) => Vec::new(),
-        };
-        for modules in pipelines {
-            let entry = Some(modules[0].entry.clone()).filter(|_| self.linked.is_none());
-            match station.inspect(modules, self.subgroups, Default::default(), representations) {
-                Ok(rows) => answer.rows.extend(rows),
-                Err(Error::Interrupted) => break,
-                Err(error) => answer.errors.extend(self.omissions(entry, target.as_deref(), &error)),
-            }
-        }
-        for (row, _) in &mut answer.rows {
-            let part = self.parts.iter().find(|part| part.request.kernel.to_string() == row.name);
-            (row.relative_path, row.variant) =
-                (part.and_then(|part| part.relative_path.clone()), self.variant.clone());
-        }
-        answer
-    }
-
-    /// Writes an answer's representations into `isa`, if that is given, and lets go of them.
-    pub fn save(&self, answer: &mut JobResult, isa: Option<&IsaWriter>) {
-        if let Some(Err(error)) = isa.map(|isa| isa.save(&answer.rows)) {
-            answer
-                .errors
-                .extend(self.omissions(None, Some(&answer.rows[0].0.target), &error));
-        }
-        answer.rows.iter_mut().for_each(|(_, texts)| *texts = Vec::new());
-    }
-
-    fn modules(&self, shaders: &mut ShaderCompiler, purpose: Purpose, answer: &mut JobResult) -> Vec<Module> {
-        let wanted = self.linked.as_deref().unwrap_or_default();
+        let mut result = JobResult::default();
         let mut modules = Vec::new();
-        let mut found = HashSet::new();
-        for part in &self.parts {
-            let mut request = CompileRequest { purpose, ..part.request.clone() };
-            if self.linked.is_some() {
-                // A pipeline's constants need only be declared by one of its stages.
-                request.shared_constants.append(&mut request.constants);
+        let mut found_entries = HashSet::new();
+        for source in &self.sources {
+            let compiled = self.compile_source(source, compiler, purpose);
+            result.applied_constants.extend(compiled.applied);
+            if compiled.entries.is_empty() {
+                result.possible_include = PossibleInclude::of(source);
             }
-            let built = shaders.build(&request);
-            let built = built.unwrap_or_else(|error| CompileResult {
-                entries: vec![(None, Err(error.into()))],
-                applied: Vec::new(),
-            });
-            answer.applied.extend(built.applied);
-            if built.entries.is_empty() {
-                answer.include = Include::of(part);
-            }
-            for (entry, module) in built.entries {
-                if !wanted.is_empty() && entry.as_ref().is_some_and(|entry| !wanted.contains(entry)) {
-                    continue;
+
+            // An error that concerns the whole file has no entry point.
+            for (entry, module) in compiled.entries {
+                if let Some(entry) = &entry {
+                    if !is_wanted(entry) {
+                        continue;
+                    }
+                    found_entries.insert(entry.clone());
                 }
-                found.insert(entry.clone());
-                let entry = entry.filter(|_| self.linked.is_none());
+                // A linked pipeline fails as a whole.
+                let failed_entry = if is_linked { None } else { entry.as_deref() };
                 match module.map_err(Error::from) {
                     Ok(module) => modules.push(module),
-                    Err(Error::Interrupted) => return Vec::new(),
-                    Err(error @ Error::Unsupported(_)) if request.in_folder => {
-                        answer.skipped.extend(self.omissions(entry, None, &error));
+                    Err(Error::Interrupted) => return BuiltJob { modules: Vec::new(), result },
+                    Err(error @ Error::Unsupported(_)) if source.request.in_folder => {
+                        result.skipped.extend(self.problems(failed_entry, None, &error));
                     }
-                    Err(error) => answer.errors.extend(self.omissions(entry, None, &error)),
+                    Err(error) => result.errors.extend(self.problems(failed_entry, None, &error)),
                 }
             }
         }
-        if self.linked.is_some() && answer.errors.is_empty() {
-            let entries = wanted.iter().filter(|&entry| !found.contains(&Some(entry.clone())));
-            let constants = self.parts[0]
-                .request
-                .constants
-                .keys()
-                .filter(|key| !answer.applied.contains(key));
-            if let Some(unknown) = entries.chain(constants).next() {
-                let error =
-                    Error::Input(format!("{self}: none of them has an entry point or constant `{unknown}`"));
-                answer.errors.extend(self.omissions(None, None, &error));
+
+        if is_linked && result.errors.is_empty() {
+            let missing_entries = wanted_entries.iter().filter(|&entry| !found_entries.contains(entry));
+            let constants = self.sources[0].request.constants.keys();
+            let missing_constants = constants.filter(|name| !result.applied_constants.contains(name));
+            if let Some(unknown) = missing_entries.chain(missing_constants).next() {
+                let error = Error::Input(format!(
+                    "{self}: none of them has an entry point or constant `{unknown}`; check its spelling"
+                ));
+                result.errors.extend(self.problems(None, None, &error));
             }
         }
-        modules
+        BuiltJob { modules, result }
     }
 
-    /// One for each part, since none of them has a row.
-    fn omissions(&self, entry: Option<String>, target: Option<&str>, error: &Error) -> Vec<Problem> {
-        let omission = |part: &StageSource| Problem {
-            relative_path: part.relative_path.clone(),
-            entry: entry.clone(),
+    /// Compiles every entry point of one source. If the compiler itself fails, that becomes an error of the whole file.
+    fn compile_source(
+        &self,
+        source: &StageSource,
+        compiler: &mut ShaderCompiler,
+        purpose: Purpose,
+    ) -> CompileResult {
+        let mut request = CompileRequest { purpose, ..source.request.clone() };
+        if self.linked_entries.is_some() {
+            // Only one of a pipeline's stages needs to declare each of its constants.
+            request.shared_constants.append(&mut request.constants);
+        }
+        compiler.build(&request).unwrap_or_else(|error| CompileResult {
+            entries: vec![(None, Err(error.into()))],
+            applied: Vec::new(),
+        })
+    }
+
+    /// Has the driver compile the modules, and adds their rows to the result. This is the second half of [`Self::run`].
+    pub fn inspect(
+        &self,
+        thread: &mut PoolThread,
+        built: BuiltJob,
+        keeps_representations: bool,
+    ) -> JobResult {
+        let BuiltJob { modules, mut result } = built;
+        let target = thread.target().map(|target| target.name.clone());
+        result
+            .line_tables
+            .extend(modules.iter().filter_map(|module| module.trace.clone()));
+
+        let is_linked = self.linked_entries.is_some();
+        let pipelines: Vec<Vec<Module>> = if !is_linked {
+            modules.into_iter().map(|module| vec![module]).collect()
+        } else if result.errors.is_empty() && !modules.is_empty() {
+            vec![modules]
+        } else {
+            Vec::new()
+        };
+        for stages in pipelines {
+            let entry = if is_linked { None } else { Some(stages[0].entry.clone()) };
+            match thread.inspect(stages, self.subgroups, PipelineState::default(), keeps_representations) {
+                Ok(rows) => result.rows.extend(rows),
+                Err(Error::Interrupted) => break,
+                Err(error) => {
+                    result.errors.extend(self.problems(entry.as_deref(), target.as_deref(), &error));
+                }
+            }
+        }
+
+        for (row, _) in &mut result.rows {
+            let source = self.sources.iter().find(|source| source.request.kernel.to_string() == row.name);
+            row.relative_path = source.and_then(|source| source.relative_path.clone());
+            row.variant.clone_from(&self.variant);
+        }
+        result
+    }
+
+    /// Saves the rows' internal representations if there is an `isa_writer`, and then frees them in any case.
+    pub fn flush_representations(&self, result: &mut JobResult, isa_writer: Option<&IsaWriter>) {
+        if let Some(writer) = isa_writer
+            && let Err(error) = writer.save(&result.rows)
+        {
+            let (first_row, _) = &result.rows[0];
+            result.errors.extend(self.problems(None, Some(&first_row.target), &error));
+        }
+        for (_, representations) in &mut result.rows {
+            *representations = Vec::new();
+        }
+    }
+
+    /// The record's entries for an error. Each of the job's sources gets one, since none of them will have a row.
+    fn problems(&self, entry: Option<&str>, target: Option<&str>, error: &Error) -> Vec<Problem> {
+        let problem = |source: &StageSource| Problem {
+            relative_path: source.relative_path.clone(),
+            entry: entry.map(Into::into),
             variant: self.variant.clone(),
             target: target.map(Into::into),
-            ..Problem::of_file(&part.request.kernel, error)
+            ..Problem::of_file(&source.request.kernel, error)
         };
-        self.parts.iter().map(omission).collect()
+        self.sources.iter().map(problem).collect()
     }
 }
 
-impl std::fmt::Display for StatsJob {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(
-            &self
-                .parts
-                .iter()
-                .map(|part| part.request.kernel.to_string())
-                .collect::<Vec<_>>()
-                .join(" + "),
-        )
+/// Shows the job's files, as in `sky.vert + sky.frag`.
+impl fmt::Display for StatsJob {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<String> =
+            self.sources.iter().map(|source| source.request.kernel.to_string()).collect();
+        formatter.write_str(&names.join(" + "))
     }
 }

@@ -1,4 +1,7 @@
-//! How much each of a winner's parameters matters.
+//! Works out how much each of a winner's parameters matters.
+//!
+//! A value's *slowdown* is the time of the fastest candidate that has the value, as a multiple of the winner's time.
+//! A parameter matters as much as the slowdown of its worst value.
 
 use std::collections::BTreeMap;
 
@@ -7,72 +10,94 @@ use crate::measure::estimate::quantile;
 use crate::results::{ArmId, CaseSearch, Importance, ValueCost};
 use crate::toml_file::formula::case_of;
 
-/// With fewer candidates than this, a value may look slow only because of their other parameters.
-const TELLING_TRIALS: u64 = 4;
+/// A value that fewer candidates than this have may look slow only because of those candidates' other parameters.
+const MIN_TRIALS_PER_VALUE: u64 = 4;
 
-/// A candidate that was timed in the final run.
+/// An arm that was timed in the finals.
 pub struct Finalist<'a> {
     pub arm: &'a str,
-    /// Its time there, as a multiple of the winner's.
+    /// The arm's time in the finals, as a multiple of the winner's.
     pub slowdown: f64,
-    /// Whether it is the winner, or ties with it.
-    pub leads: bool,
+    /// Whether the arm is the winner, or ties with the winner.
+    pub is_leader: bool,
 }
 
-pub fn importance(
+/// The cost of each value of each of the winner's parameters, with the parameter that matters most first.
+/// A parameter is left out unless at least two of its values have a time.
+pub fn parameter_importance(
     file: &BenchFile,
     space: &Space,
     search: &CaseSearch,
     winner: &ArmVariant,
     finalists: &[Finalist],
 ) -> Vec<Importance> {
-    // For each parameter, by the value's place in its list.
-    let mut parameters = vec![BTreeMap::<u32, ValueCost>::new(); winner.levels.len()];
+    let costs_by_parameter = value_costs(file, search, winner, finalists);
+    let value_counts = space.lengths(winner);
+    let combinations: u64 = value_counts.iter().map(|&count| u64::from(count)).product();
+    let has_tried_everything = search.trials.len() as u64 >= search.space;
+
+    let mut parameters = Vec::new();
+    for ((name, costs), value_count) in winner.point.keys().zip(costs_by_parameter).zip(value_counts) {
+        let combinations_per_value = combinations / u64::from(value_count);
+        let enough_trials = MIN_TRIALS_PER_VALUE.min(combinations_per_value);
+        let mut values: Vec<ValueCost> = costs.into_values().collect();
+        for cost in &mut values {
+            let looks_slow = cost.slowdown >= ValueCost::ROUGHNESS;
+            cost.too_few_trials = looks_slow && cost.tried < enough_trials && !has_tried_everything;
+        }
+        if values.len() > 1 {
+            parameters.push(Importance { parameter: name.clone(), values });
+        }
+    }
+
+    let worst_slowdown = |parameter: &Importance| parameter.worst().map_or(1.0, |worst| worst.slowdown);
+    parameters.sort_by(|left, right| worst_slowdown(right).total_cmp(&worst_slowdown(left)));
+    parameters
+}
+
+/// For each parameter of the winner's arm, the cost of each value that a right candidate has. The maps' keys are the
+/// values' indices in the parameter's list.
+fn value_costs(
+    file: &BenchFile,
+    search: &CaseSearch,
+    winner: &ArmVariant,
+    finalists: &[Finalist],
+) -> Vec<BTreeMap<u32, ValueCost>> {
+    let mut costs_by_parameter = vec![BTreeMap::new(); winner.levels.len()];
     for (id, slowdown) in slowdowns(search, finalists) {
-        let Some(tuned) = file.recorded(id).filter(|tuned| tuned.arm == winner.arm) else {
+        let Some(candidate) = file.recorded(id).filter(|candidate| candidate.arm == winner.arm) else {
             continue;
         };
-        let params = case_of(&tuned.point);
-        for (parameter, name) in tuned.point.keys().enumerate() {
+        let params = case_of(&candidate.point);
+        for (parameter, name) in candidate.point.keys().enumerate() {
             let value = params.spelt(name).unwrap_or_default();
-            let untried = ValueCost { value, slowdown, ..ValueCost::default() };
-            let cost = parameters[parameter].entry(tuned.levels[parameter]).or_insert(untried);
+            let first_cost = ValueCost { value, slowdown, ..ValueCost::default() };
+            let cost = costs_by_parameter[parameter]
+                .entry(candidate.levels[parameter])
+                .or_insert(first_cost);
             cost.tried += 1;
             cost.slowdown = cost.slowdown.min(slowdown);
         }
     }
-
-    let lengths = space.lengths(winner);
-    let combinations: u64 = lengths.iter().map(|&length| u64::from(length)).product();
-    let is_whole = search.trials.len() as u64 >= search.space;
-    let mut importance = Vec::new();
-    for ((name, costs), length) in winner.point.keys().zip(parameters).zip(lengths) {
-        let enough = TELLING_TRIALS.min(combinations / u64::from(length));
-        let mut values: Vec<ValueCost> = costs.into_values().collect();
-        for cost in &mut values {
-            cost.too_few_trials = !is_whole && cost.tried < enough && cost.slowdown >= ValueCost::ROUGHNESS;
-        }
-        importance.extend((values.len() > 1).then(|| Importance { parameter: name.clone(), values }));
-    }
-    let cost = |one: &Importance| one.worst().map_or(1.0, |worst| worst.slowdown);
-    importance.sort_by(|a, b| cost(b).total_cmp(&cost(a)));
-    importance
+    costs_by_parameter
 }
 
-/// Each right candidate's time as a multiple of the winner's. A finalist's own time overrules its rough one.
+/// Each right candidate's time as a multiple of the winner's. A finalist counts by its time in the finals, and any
+/// other candidate by its rough time.
 fn slowdowns<'a>(search: &'a CaseSearch, finalists: &[Finalist]) -> Vec<(&'a ArmId, f64)> {
     let ranked = search.ranked();
-    let finalist = |arm: &str| finalists.iter().find(|finalist| finalist.arm == arm);
-    // Each finalist's two times tell what the winner's rough time should have been.
-    let guesses: Vec<f64> = ranked
+    let find_finalist = |arm: &str| finalists.iter().find(|finalist| finalist.arm == arm);
+
+    // Each finalist's rough time, divided by its true slowdown, is an estimate of the winner's time on the rough scale.
+    let estimates: Vec<f64> = ranked
         .iter()
-        .filter_map(|(attempt, rough_us)| Some(rough_us / finalist(&attempt.arm)?.slowdown))
+        .filter_map(|(attempt, rough_us)| Some(rough_us / find_finalist(&attempt.arm)?.slowdown))
         .collect();
-    let Some(winner_us) = quantile(&guesses, 0.5).or(ranked.first().map(|(_, rough_us)| *rough_us)) else {
-        return Vec::new();
-    };
-    let slowdown = |arm: &str, rough_us: f64| match finalist(arm) {
-        Some(finalist) if finalist.leads => 1.0,
+    let best_rough_us = ranked.first().map(|(_, rough_us)| *rough_us);
+    let Some(winner_us) = quantile(&estimates, 0.5).or(best_rough_us) else { return Vec::new() };
+
+    let slowdown = |arm: &str, rough_us: f64| match find_finalist(arm) {
+        Some(finalist) if finalist.is_leader => 1.0,
         Some(finalist) => finalist.slowdown,
         None => (rough_us / winner_us).max(1.0),
     };
@@ -97,9 +122,9 @@ mod tests {
         };
         let search = CaseSearch { trials: rough.map(attempt).into(), ..CaseSearch::default() };
         let finalists = [
-            Finalist { arm: "lucky", slowdown: 1.25, leads: false },
-            Finalist { arm: "tied", slowdown: 1.0, leads: true },
-            Finalist { arm: "winner", slowdown: 1.0, leads: true },
+            Finalist { arm: "lucky", slowdown: 1.25, is_leader: false },
+            Finalist { arm: "tied", slowdown: 1.0, is_leader: true },
+            Finalist { arm: "winner", slowdown: 1.0, is_leader: true },
         ];
         let found = slowdowns(&search, &finalists)
             .into_iter()

@@ -1,4 +1,5 @@
-//! The tuner: searches a bench file's combinations for the fastest that is right. `docs/tuning.md` describes how.
+//! Searches the combinations of a bench file's parameters for the fastest one whose output is right.
+//! `docs/tuning.md` describes the method.
 //!
 //! ```
 //! use vkarms::results::Document;
@@ -22,8 +23,11 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+// One run is a `Tuner`, which holds the device and the record. For each case it makes a `Searcher`, which goes through
+// three steps: `opening` runs the reference and the baseline, the search tries one `batch` after another at the `pace`
+// that the budget allows, and `finals` times the best candidates properly. `winner` and `importance` then draw the
+// conclusions. `checkpoint` saves a search as it goes, and `resume` continues a saved one.
 mod batch;
-mod best;
 mod checkpoint;
 mod clock;
 mod finals;
@@ -35,6 +39,7 @@ mod pace;
 mod resume;
 mod searcher;
 mod tuner;
+mod winner;
 
 use std::time::Instant;
 
@@ -52,26 +57,28 @@ use crate::plan::DEFAULT_SEED;
 use crate::results::Tune;
 use crate::{Error, Progress, Result};
 
-/// Searches each case, and then times its finalists against the baseline. Once `progress` is cancelled, the finalists so
-/// far still get a few seconds.
+/// Searches each case of a bench file, and then times the case's finalists against the baseline.
+///
+/// Cancelling `progress` ends the search, but the best candidates so far still get a few seconds to be timed.
 pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
-    let mut left = options.allowance()?;
-    let saved = options.resume.as_deref().map(resume::read).transpose()?;
+    let mut budget = options.start_budget()?;
+    let saved = options.resume.as_deref().map(resume::load).transpose()?;
     let seed = options.seed.or(saved.as_ref().map(|saved| saved.search.seed));
+    // The default seed is left unset, so that the commands that are printed do not spell it out.
     let selection = options.selection(seed.filter(|&seed| seed != DEFAULT_SEED));
     let schedule = Timing { iterations: options.iterations, ..Timing::default() }.schedule()?;
+
     let Some(path) = selection.bench_file() else {
         let path = options.file.display();
         return Err(Error::Input(format!("{path}: `tune` takes a bench file, whose name ends in .toml")));
     };
     let file = BenchFile::read(path, &selection.file)?;
-    let began = Instant::now();
-    let spaces = file.spaces(&options.arms, &|done| options.go_on_listing(began, done, progress))?;
-    let baseline = options
-        .baseline
-        .as_deref()
-        .map(|text| baseline(&file, &spaces, text))
-        .transpose()?;
+    let listing_start = Instant::now();
+    let spaces = file.spaces(&options.arms, &|done| options.poll_listing(listing_start, done, progress))?;
+    let baseline = match &options.baseline {
+        Some(text) => Some(parse_baseline(&file, &spaces, text)?),
+        None => None,
+    };
 
     let clock = Clock::new(progress);
     let harness = selection.open_device(options.cache, &clock)?;
@@ -85,38 +92,47 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
     };
     let mut tuner = Tuner::new(&job, &clock, harness, Checkpoint::new(options.checkpoint.clone()));
     if let Some((saved, path)) = saved.zip(options.resume.as_deref()) {
-        resume::take_up(&mut tuner, saved, path)?;
+        resume::restore(&mut tuner, saved, path)?;
     }
-    let ended = (0..spaces.len()).try_for_each(|case| tune_case(&mut tuner, case, &mut left));
-    tuner.finish(ended)
+
+    let outcome = (0..spaces.len()).try_for_each(|case| tune_case(&mut tuner, case, &mut budget));
+    tuner.finish(outcome)
 }
 
-fn baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<ArmVariant> {
-    let refuse = |problem: &str| Error::Input(format!("--baseline {text}: {problem}"));
-    let tuned = file.typed(text).map_err(|problem| refuse(&problem))?;
-    if !spaces.iter().any(|space| space.allows(&tuned)) {
-        return Err(refuse("`where` rules it out; loosen that, or name another"));
+/// Finds the combination that the text of `--baseline` names. It must be allowed in at least one case.
+fn parse_baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<ArmVariant> {
+    let baseline = file
+        .typed(text)
+        .map_err(|problem| Error::Input(format!("--baseline {text}: {problem}")))?;
+    if !spaces.iter().any(|space| space.allows(&baseline)) {
+        return Err(Error::Input(format!(
+            "--baseline {text}: `where` rules it out; loosen that condition, or name another baseline"
+        )));
     }
-    Ok(tuned)
+    Ok(baseline)
 }
 
-/// Searches a case and times its finalists, with its share of what is `left`.
-fn tune_case(tuner: &mut Tuner, case: usize, left: &mut RemainingBudget) -> Result<()> {
+/// Searches the case with this index and times its finalists, on the case's share of `budget`.
+fn tune_case(tuner: &mut Tuner, case: usize, budget: &mut RemainingBudget) -> Result<()> {
     let clock = tuner.clock;
-    let is_last = case + 1 == tuner.job.spaces.len();
+    let is_last_case = case + 1 == tuner.job.spaces.len();
     let limits = tuner.harness.device().limits.clone();
     tuner.harness.begin_series();
-    let mut searcher = Searcher::new(tuner, case, left, &limits)?;
-    opening::open(&mut searcher)?;
+
+    let mut searcher = Searcher::new(tuner, case, budget, &limits)?;
+    opening::run(&mut searcher)?;
     match searcher.search() {
-        // The deadline interrupts a search too.
-        Ok(()) | Err(Error::Interrupted) => left.trials = left.trials.saturating_sub(searcher.pace.tried),
+        // The search is also interrupted when it reaches its deadline, which is a normal end.
+        Ok(()) | Err(Error::Interrupted) => budget.trials = budget.trials.saturating_sub(searcher.pace.tried),
         Err(error) => return Err(error),
     }
-    let was_cut_short = clock.is_interrupted();
+    let was_search_interrupted = clock.is_interrupted();
+
     finals::run(&mut searcher)?;
     tuner.end_case()?;
-    if was_cut_short || !is_last && clock.is_interrupted() {
+
+    // A Ctrl-C that came only during the last case's finals has cost nothing.
+    if was_search_interrupted || (!is_last_case && clock.is_interrupted()) {
         return Err(Error::Interrupted);
     }
     Ok(())

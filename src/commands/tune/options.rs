@@ -1,4 +1,4 @@
-//! What `tune` is asked, and what follows from that before a device is opened.
+//! The options of `tune`, and the budget and the selection that follow from them before a device is opened.
 
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
@@ -9,11 +9,12 @@ use crate::results::Cache;
 use crate::{DeviceOptions, Error, Progress, Result, Toolchain, bench_file};
 
 const DEFAULT_BUDGET: Duration = Duration::from_secs(60);
-/// Even the least budget runs the baseline, so listing the candidates always gets this long.
-const LEAST_LISTING: Duration = Duration::from_secs(1);
-/// A kernel that never ends may use up this share of the budget, within these bounds in seconds.
+/// Listing the candidates may take this long however small the budget is, so that any budget can run the baseline.
+const MIN_LISTING_TIME: Duration = Duration::from_secs(1);
+/// The default timeout is this share of the budget, which is what a kernel that never ends can then use up.
 const TIMEOUT_SHARE: f64 = 0.25;
-const TIMEOUT_BOUNDS: [f64; 2] = [10.0, 120.0];
+const MIN_TIMEOUT_SECONDS: f64 = 10.0;
+const MAX_TIMEOUT_SECONDS: f64 = 120.0;
 
 /// What to tune, and for how long.
 #[derive(Clone, Debug, Default)]
@@ -41,67 +42,71 @@ pub struct Options {
     pub iterations: Option<u32>,
     /// The state of the caches at the start of each sample.
     pub cache: Cache,
-    /// The device.
+    /// Which device to use, and how to open it.
     pub device: DeviceOptions,
     /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
-    /// Give up on a candidate if one compile or one run of it takes this long. Default: a quarter of the budget, from
-    /// 10 to 120.
+    /// Give up on a candidate if one compile or one run of it takes this many seconds. Default: a quarter of the
+    /// budget, from 10 to 120.
     pub timeout: Option<f64>,
-    /// As [`Selection::worker`]. With `None`, a candidate that crashes or hangs ends the search.
+    /// The `vkarms` program to compile and run shaders in, as for [`Selection::worker`]. With `None`, a candidate that
+    /// crashes or hangs ends the search.
     pub worker: Option<PathBuf>,
     /// Where to save the search every few seconds, so that it can be resumed if the process dies.
     pub checkpoint: Option<PathBuf>,
 }
 
 impl Options {
-    fn budget(&self) -> Option<Duration> {
-        self.budget.or(self.trials.is_none().then_some(DEFAULT_BUDGET))
+    /// The time that the run may take, or `None` if only the number of trials limits it.
+    fn time_budget(&self) -> Option<Duration> {
+        if self.budget.is_none() && self.trials.is_none() { Some(DEFAULT_BUDGET) } else { self.budget }
     }
 
-    /// Ends the listing of the candidates, of which this share is done, at Ctrl-C or when the budget is spent on it.
-    pub(super) fn go_on_listing(&self, began: Instant, done: f64, progress: &dyn Progress) -> Result<()> {
-        progress.advance((100.0 * done) as u64, 100, "% of the combinations held against `where`");
+    /// Shows the progress of listing the candidates, where `done` goes from 0 to 1. Returns an error, which ends the
+    /// listing, after Ctrl-C or once the listing has taken the whole budget.
+    pub(super) fn poll_listing(&self, start: Instant, done: f64, progress: &dyn Progress) -> Result<()> {
+        progress.advance((100.0 * done) as u64, 100, "% of the combinations checked against `where`");
         if progress.cancelled() {
             return Err(Error::Interrupted);
         }
-        let Some(budget) = self.budget().filter(|&budget| began.elapsed() > budget.max(LEAST_LISTING)) else {
-            return Ok(());
-        };
-        Err(Error::Input(format!(
-            "{}: the budget of {} ran out while `where` was being worked out for each combination; {:.0}% were done, so \
-             all would take about {:.0} s. Raise --budget, list fewer values, or add conditions on the first parameters \
-             alone, which rule out many combinations at once",
-            self.file.display(),
-            humantime::format_duration(budget),
-            100.0 * done,
-            began.elapsed().as_secs_f64() / done
-        )))
+        if let Some(budget) = self.time_budget()
+            && start.elapsed() > budget.max(MIN_LISTING_TIME)
+        {
+            return Err(Error::Input(format!(
+                "{}: the budget of {} ran out while `where` was being worked out for each combination; {:.0}% were done, \
+                 so all would take about {:.0} s. Raise --budget, list fewer values, or add conditions on the first \
+                 parameters alone, which rule out many combinations at once",
+                self.file.display(),
+                humantime::format_duration(budget),
+                100.0 * done,
+                start.elapsed().as_secs_f64() / done
+            )));
+        }
+        Ok(())
     }
 
-    pub(super) fn allowance(&self) -> Result<RemainingBudget> {
+    /// The budget of the whole run, whose time counts from this call.
+    pub(super) fn start_budget(&self) -> Result<RemainingBudget> {
         if self.trials == Some(0) || self.budget.is_some_and(|budget| budget.is_zero()) {
             return Err(Error::Input("--budget and --trials must be more than 0".into()));
         }
+        let end = self.time_budget().and_then(|budget| Instant::now().checked_add(budget));
         let trials = self.trials.and_then(|trials| trials.try_into().ok()).unwrap_or(usize::MAX);
-        Ok(RemainingBudget {
-            end: self.budget().and_then(|budget| Instant::now().checked_add(budget)),
-            trials,
-        })
+        Ok(RemainingBudget { end, trials })
     }
 
+    /// The file, compiler and device of these options, in the form that the other commands take.
     pub(super) fn selection(&self, seed: Option<u64>) -> Selection {
-        let [least, most] = TIMEOUT_BOUNDS;
-        let usual = self
-            .budget()
-            .map(|budget| (budget.as_secs_f64() * TIMEOUT_SHARE).clamp(least, most));
+        let default_timeout = self.time_budget().map(|budget| {
+            (budget.as_secs_f64() * TIMEOUT_SHARE).clamp(MIN_TIMEOUT_SECONDS, MAX_TIMEOUT_SECONDS)
+        });
         let mut selection = Selection {
             suite: Some(self.file.display().to_string()),
-            compilers: self.compiler.into_iter().collect(),
+            compilers: self.compiler.as_slice().to_vec(),
             file: bench_file::Options { params: self.params.clone(), save_outputs: None },
             device: self.device.clone(),
             sanitize: self.sanitize,
-            timeout: self.timeout.or(usual),
+            timeout: self.timeout.or(default_timeout),
             worker: self.worker.clone(),
             ..Selection::default()
         };

@@ -1,9 +1,8 @@
-//! The search of one case: it tries batches until its share is spent, and keeps what it learns.
+//! The search of one case, which tries batches of candidates until the case's share of the budget is spent.
 
 use std::time::Instant;
 
 use super::batch::{Batch, TimedCandidate};
-use super::clock::Phase;
 use super::pace::{Pace, RemainingBudget};
 use super::tuner::Tuner;
 use crate::Result;
@@ -13,222 +12,270 @@ use crate::results::{Attempt, CaseSearch, Fate, Measurement, add_new};
 use crate::search::Strategy;
 use crate::words::times;
 
-/// If this many have been tried, and none of a swept arm is right, there is a mistake that no parameter mends.
-pub const MOST_IN_VAIN: usize = 256;
-/// A candidate that is this much faster than the yardstick takes its place. Each change adds its noise to the scale,
-/// but a slow yardstick wastes time.
-const NEW_YARDSTICK: f64 = 1.5;
-/// In a space of up to this many, every candidate is checked for hazards.
+/// The search gives up after this many trials in which no combination of a swept arm was right. By then the kernel
+/// probably has a mistake that no parameter can mend.
+pub const MAX_FRUITLESS_TRIALS: usize = 256;
+/// A candidate that is this many times as fast as the yardstick becomes the new yardstick. Each change adds its noise
+/// to the scale of the rough times, but a slow yardstick wastes time in every batch.
+const NEW_YARDSTICK_SPEEDUP: f64 = 1.5;
+/// In a space of up to this many candidates, every candidate is checked for hazards.
 const SMALL_SPACE: usize = 64;
-/// In a larger one the fastest of this batch is, and of those at twice, four and eight times that number, and so on.
-const FIRST_LOOK: usize = 8;
-/// So is a candidate that is this much faster than the best before it.
-const SUSPICIOUS_LEAD: f64 = 3.0;
+/// In a larger space, the fastest candidate of batch 8, 16, 32 and so on is checked for hazards.
+const FIRST_SPOT_CHECKED_BATCH: usize = 8;
+/// A candidate that is this many times as fast as the best before it is always checked for hazards.
+const SUSPICIOUS_SPEEDUP: f64 = 3.0;
 
+/// The state of one case's search. What it finds goes straight into the [`Tuner`]'s record.
 pub struct Searcher<'s, 'a> {
     pub tuner: &'s mut Tuner<'a>,
-    /// Its place among the record's cases.
+    /// The case's index among the record's cases.
     pub case: usize,
     pub space: &'s Space<'s>,
+    /// The case's inputs and outputs, which all its batches share.
     pub prepared: PreparedCase<'s>,
     pub strategy: Strategy<'s>,
     pub pace: Pace,
+    /// The combination whose outputs the candidates are compared with.
     pub reference: Option<ArmVariant>,
+    /// The combination against which the winner's gain is reported.
     pub baseline: Option<ArmVariant>,
+    /// The right candidate with the lowest rough time so far.
     pub best: Option<TimedCandidate>,
-    /// The candidate that is timed in every batch.
+    /// The candidate that is timed again in every batch, so that all batches' times can be put on one scale.
     yardstick: Option<TimedCandidate>,
-    /// Whether some combination of a swept arm is right.
-    is_fruitful: bool,
+    /// Whether any combination of a swept arm has been right.
+    has_right_swept_candidate: bool,
     /// How many batches have begun.
-    batches: usize,
-    /// What a saved search had spent.
-    earlier_seconds: f64,
+    batch_count: usize,
+    /// The seconds that a saved search had already spent on this case.
+    saved_seconds: f64,
 }
 
 impl<'s, 'a> Searcher<'s, 'a> {
-    /// It takes an equal share of what is `left` for this case and the later ones.
+    /// Prepares the data of the case with this index. The case and the later ones share `budget` equally.
     pub fn new(
         tuner: &'s mut Tuner<'a>,
         case: usize,
-        left: &RemainingBudget,
+        budget: &RemainingBudget,
         limits: &'s Limits,
     ) -> Result<Self> {
         let job = tuner.job;
         let space = &job.spaces[case];
-        tuner.clock.enter(Phase::Search(None));
+        tuner.clock.start_search(None);
         Ok(Self {
             case,
             space,
-            pace: Pace::new(left, job.spaces.len() - case),
+            pace: Pace::new(budget, job.spaces.len() - case),
             prepared: space.prepare(job.selection.cases.seed, limits)?,
             strategy: Strategy::new(&space.grid, tuner.search.seed),
             reference: None,
             baseline: None,
             best: None,
             yardstick: None,
-            is_fruitful: false,
-            batches: 0,
-            earlier_seconds: tuner.search.cases[case].seconds,
+            has_right_swept_candidate: false,
+            batch_count: 0,
+            saved_seconds: tuner.search.cases[case].seconds,
             tuner,
         })
     }
 
-    pub fn record(&mut self) -> &mut CaseSearch {
+    /// This case's part of the record.
+    pub fn case_record(&mut self) -> &mut CaseSearch {
         &mut self.tuner.search.cases[self.case]
     }
 
+    /// Tries batches until the budget or the space is used up. Returns `Error::Interrupted` if Ctrl-C or the deadline
+    /// cuts a batch short.
     pub fn search(&mut self) -> Result<()> {
-        while self.is_fruitful || self.pace.tried < MOST_IN_VAIN {
+        while self.has_right_swept_candidate || self.pace.tried < MAX_FRUITLESS_TRIALS {
             let start = Instant::now();
-            let deadline = self.pace.deadline(self.best.as_ref().map_or(0.0, |best| best.time_us));
-            let known = self.record().trials.len();
-            let batch = self.strategy.propose(self.pace.batch(known, deadline));
+            let best_us = self.best.as_ref().map_or(0.0, |best| best.time_us);
+            let deadline = self.pace.search_deadline(best_us);
+            let tried_in_all = self.case_record().trials.len();
+            let batch = self.strategy.propose(self.pace.next_batch_size(tried_in_all, deadline));
             if batch.is_empty() {
                 return Ok(());
             }
-            self.tuner.clock.enter(Phase::Search(deadline));
-            self.try_all(&batch)?;
-            self.pace.note(batch.len(), start.elapsed());
+
+            self.tuner.clock.start_search(deadline);
+            self.try_candidates(&batch)?;
+            self.pace.record_batch(batch.len(), start.elapsed());
         }
-        let warning = format!("no swept arm was right in {MOST_IN_VAIN} tries, so the search gave up");
+
+        let warning =
+            format!("no swept arm was right in {MAX_FRUITLESS_TRIALS} tries, so the search gave up");
         self.tuner.warn(self.case, &warning);
         Ok(())
     }
 
-    /// Tries candidates, given by their numbers in the space, and records them.
-    pub fn try_all(&mut self, numbers: &[usize]) -> Result<()> {
-        let candidates: Vec<ArmVariant> =
-            numbers.iter().map(|&number| self.space.candidate(number)).collect();
-        for (tuned, attempt) in self.run_batch(&candidates, false)? {
-            self.enter(tuned, attempt);
+    /// Runs the candidates with these indices in the space as one batch, and records the attempts.
+    pub fn try_candidates(&mut self, indices: &[usize]) -> Result<()> {
+        let candidates: Vec<ArmVariant> = indices.iter().map(|&index| self.space.candidate(index)).collect();
+        self.batch_count += 1;
+        let hazards_below = self.hazard_check_threshold();
+        let batch = Batch {
+            candidates: &candidates,
+            is_reference: false,
+            yardstick: self.yardstick.as_ref(),
+            best_us: self.time_to_beat_us(),
+            hazards_below,
+        };
+
+        for (variant, attempt) in batch.run(self.tuner.job, &mut self.prepared, &mut self.tuner.harness)? {
+            self.add_attempt(variant, attempt);
         }
-        self.show();
-        self.tuner.save_if_due();
+        self.show_progress();
+        self.tuner.save_checkpoint_if_due();
         Ok(())
     }
 
-    pub fn run_batch(
-        &mut self,
-        candidates: &[ArmVariant],
-        is_reference: bool,
-    ) -> Result<Vec<(ArmVariant, Attempt)>> {
-        let hazards_below = self.hazards_below().filter(|_| !is_reference);
+    /// Runs one combination alone, with every check, so that the harness keeps it as the reference if it is right.
+    pub fn run_as_reference(&mut self, variant: &ArmVariant) -> Result<(ArmVariant, Attempt)> {
+        self.batch_count += 1;
         let batch = Batch {
-            candidates,
-            is_reference,
-            yardstick: self.yardstick.as_ref().filter(|_| !is_reference),
-            best_us: self.best.as_ref().map_or(f64::MAX, |best| best.time_us),
-            hazards_below,
+            candidates: std::slice::from_ref(variant),
+            is_reference: true,
+            yardstick: None,
+            best_us: self.time_to_beat_us(),
+            hazards_below: None,
         };
-        batch.run(self.tuner.job, &mut self.prepared, &mut self.tuner.harness)
+        let mut attempts = batch.run(self.tuner.job, &mut self.prepared, &mut self.tuner.harness)?;
+        Ok(attempts.remove(0))
     }
 
-    /// Which candidates of the next batch are checked for hazards. That compiles them again, so a large search leaves it
-    /// to the finalists, and looks only now and then whether a fault is leading it astray. Once one has, it checks all.
-    fn hazards_below(&mut self) -> Option<f64> {
-        self.batches += 1;
-        let has_hazards = self
-            .record()
-            .trials
+    fn time_to_beat_us(&self) -> f64 {
+        self.best.as_ref().map_or(f64::MAX, |best| best.time_us)
+    }
+
+    /// The [`Batch::hazards_below`] of the batch that is about to run, where `None` checks every candidate.
+    ///
+    /// A check for hazards compiles a candidate again. So a large search leaves most checks to the finals, and only
+    /// makes spot checks in case a fault is leading it astray. Once it has found a fault, it checks every candidate.
+    fn hazard_check_threshold(&mut self) -> Option<f64> {
+        let trials = &self.case_record().trials;
+        let has_found_fault = trials
             .iter()
-            .any(|one| !one.hazards.is_empty() || one.leftovers.is_some());
-        if has_hazards || self.space.grid.len() <= SMALL_SPACE {
+            .any(|trial| !trial.hazards.is_empty() || trial.leftovers.is_some());
+        if has_found_fault || self.space.grid.len() <= SMALL_SPACE {
             return None;
         }
-        let is_due = self.batches == FIRST_LOOK * (self.batches / FIRST_LOOK).next_power_of_two();
-        Some(if is_due { f64::INFINITY } else { 1.0 / SUSPICIOUS_LEAD })
+        let is_spot_check_due =
+            self.batch_count >= FIRST_SPOT_CHECKED_BATCH && self.batch_count.is_power_of_two();
+        Some(if is_spot_check_due { f64::INFINITY } else { 1.0 / SUSPICIOUS_SPEEDUP })
     }
 
+    /// Sets the baseline, both here and in the record.
     pub fn set_baseline(&mut self, baseline: Option<ArmVariant>) {
-        let record = self.record();
-        record.baseline = baseline.as_ref().map(|tuned| tuned.id.arm.clone());
-        add_new(&mut record.arms, baseline.iter().map(|tuned| tuned.id.clone()));
+        let record = self.case_record();
+        record.baseline = baseline.as_ref().map(|variant| variant.id.arm.clone());
+        if let Some(variant) = &baseline {
+            add_new(&mut record.arms, [variant.id.clone()]);
+        }
         self.baseline = baseline;
     }
 
-    /// Records a candidate. One that was tried before is recorded again only if it is no longer right.
-    pub fn enter(&mut self, tuned: ArmVariant, mut attempt: Attempt) {
-        let Some(number) = self.space.find(&tuned) else { return };
-        attempt.at_s = ((self.earlier_seconds + self.pace.seconds()) * 1e3).round() / 1e3;
-        attempt.reproduce = (attempt.fate == Fate::Wrong).then(|| self.reproduce(&tuned));
-        self.record().seconds = attempt.at_s;
-        if !self.strategy.has_seen(number) {
+    /// Records what came of running a combination, if it is one of the candidates.
+    ///
+    /// A candidate that was tried before keeps its earlier attempt, unless the new attempt went wrong.
+    pub fn add_attempt(&mut self, variant: ArmVariant, mut attempt: Attempt) {
+        let Some(index) = self.space.find(&variant) else { return };
+        let seconds = self.saved_seconds + self.pace.elapsed_seconds();
+        attempt.at_s = (seconds * 1e3).round() / 1e3;
+        attempt.reproduce = (attempt.fate == Fate::Wrong).then(|| self.reproduce_command(&variant));
+        self.case_record().seconds = attempt.at_s;
+
+        if !self.strategy.has_tried(index) {
+            // Without any other baseline, the first right candidate is the baseline.
             if self.baseline.is_none() && attempt.time_us.is_some() {
-                self.set_baseline(Some(tuned.clone()));
+                self.set_baseline(Some(variant.clone()));
             }
-            self.learn(tuned, attempt.time_us);
-            self.record().trials.push(attempt);
+            self.learn(variant, attempt.time_us);
+            self.case_record().trials.push(attempt);
             self.pace.tried += 1;
         } else if attempt.time_us.is_none() {
-            self.strategy.learn(number, None);
-            self.retract(attempt);
+            self.strategy.learn(index, None);
+            self.replace_attempt(attempt);
         }
     }
 
-    pub fn learn(&mut self, tuned: ArmVariant, time_us: Option<f64>) {
-        if let Some(number) = self.space.find(&tuned) {
-            self.strategy.learn(number, time_us);
+    /// Tells the strategy a candidate's rough time, and updates the best and the yardstick. A time of `None` means that
+    /// the candidate was wrong or could not run.
+    pub fn learn(&mut self, variant: ArmVariant, time_us: Option<f64>) {
+        if let Some(index) = self.space.find(&variant) {
+            self.strategy.learn(index, time_us);
         }
         let Some(time_us) = time_us else { return };
-        self.is_fruitful |= self.space.kin(&tuned) > 1;
-        let beats = |other: &Option<TimedCandidate>, by: f64| {
-            other.as_ref().is_none_or(|other| time_us * by < other.time_us)
-        };
-        if beats(&self.yardstick, NEW_YARDSTICK) {
-            self.yardstick = Some(TimedCandidate { tuned: tuned.clone(), time_us });
+
+        if self.space.kin(&variant) > 1 {
+            self.has_right_swept_candidate = true;
         }
-        if beats(&self.best, 1.0) {
-            self.best = Some(TimedCandidate { tuned, time_us });
+        if self
+            .yardstick
+            .as_ref()
+            .is_none_or(|yardstick| time_us * NEW_YARDSTICK_SPEEDUP < yardstick.time_us)
+        {
+            self.yardstick = Some(TimedCandidate { variant: variant.clone(), time_us });
+        }
+        if self.best.as_ref().is_none_or(|best| time_us < best.time_us) {
+            self.best = Some(TimedCandidate { variant, time_us });
         }
     }
 
-    /// Replaces the time of a candidate that turns out to have lived on leftovers, unless that was known. Says whether it did.
-    pub fn correct(&mut self, wiped: &Measurement) -> bool {
-        let earlier = self.record().trials.iter().find(|earlier| earlier.arm == wiped.arm);
-        let Some(earlier) =
-            earlier.filter(|earlier| earlier.leftovers.is_none() && wiped.leftovers.is_some())
-        else {
+    /// Corrects the rough time of a finalist that turns out to rely on leftovers, which are what its earlier runs left
+    /// in memory. The finals wipe those before each sample, so their time is the fair one.
+    ///
+    /// Returns whether a time was corrected. That happens at most once for each candidate.
+    pub fn correct_for_leftovers(&mut self, in_finals: &Measurement) -> bool {
+        let trials = &self.case_record().trials;
+        let Some(earlier) = trials.iter().find(|trial| trial.arm == in_finals.arm) else { return false };
+        if in_finals.leftovers.is_none() || earlier.leftovers.is_some() {
             return false;
+        }
+        let corrected = Attempt {
+            time_us: in_finals.time.p10_us,
+            leftovers: in_finals.leftovers.clone(),
+            ..earlier.clone()
         };
-        let corrected =
-            Attempt { time_us: wiped.time.p10_us, leftovers: wiped.leftovers.clone(), ..earlier.clone() };
-        self.retract(corrected);
+        self.replace_attempt(corrected);
         true
     }
 
-    /// Takes back the time of a candidate that has since gone wrong, or has been timed more fairly.
-    fn retract(&mut self, attempt: Attempt) {
-        if let Some(earlier) = self.record().trials.iter_mut().find(|earlier| earlier.arm == attempt.arm) {
+    /// Replaces the attempt of a candidate that has since gone wrong or been timed more fairly, and finds the best
+    /// candidate anew.
+    fn replace_attempt(&mut self, attempt: Attempt) {
+        if let Some(earlier) = self.case_record().trials.iter_mut().find(|trial| trial.arm == attempt.arm) {
             *earlier = Attempt { digest: earlier.digest.take(), ..attempt };
         }
-        let file = self.tuner.job.file;
-        let rated = |&(best, time_us): &(&Attempt, f64)| {
-            Some(TimedCandidate { tuned: file.recorded(&best.id)?, time_us })
-        };
-        self.best = self.record().ranked().first().and_then(rated);
+        self.best = self.fastest_in_record();
         self.yardstick = self.best.clone();
     }
 
-    /// A command that shows a wrong output again.
-    pub fn reproduce(&self, wrong: &ArmVariant) -> String {
-        self.tuner
-            .job
-            .command("verify", self.space.arguments(wrong, self.reference.as_ref()))
+    fn fastest_in_record(&mut self) -> Option<TimedCandidate> {
+        let file = self.tuner.job.file;
+        let (attempt, time_us) = *self.case_record().ranked().first()?;
+        Some(TimedCandidate { variant: file.recorded(&attempt.id)?, time_us })
     }
 
-    /// The bar counts candidates, out of as many as there will be at this rate.
-    pub fn show(&mut self) {
-        let done = self.record().trials.len();
-        let expected = (done - self.pace.tried).saturating_add(self.pace.expected());
+    /// A command line that shows a combination's wrong output again.
+    pub fn reproduce_command(&self, wrong: &ArmVariant) -> String {
+        let arguments = self.space.arguments(wrong, self.reference.as_ref());
+        self.tuner.job.command_line("verify", arguments)
+    }
+
+    /// Updates the progress bar, which counts the candidates tried out of as many as there will be at this rate.
+    pub fn show_progress(&mut self) {
+        let done = self.case_record().trials.len();
+        let from_saved_search = done - self.pace.tried;
+        let expected = from_saved_search.saturating_add(self.pace.expected_trials());
         let total = expected.min(self.space.grid.len()).max(done);
+
         let mut doing = match &self.best {
-            Some(best) => format!("best {}: {}", times(&[best.time_us]), best.tuned.id.arm),
+            Some(best) => format!("best {}: {}", times(&[best.time_us]), best.variant.id.arm),
             None => "compiling".into(),
         };
         if self.tuner.job.spaces.len() > 1 {
             doing = format!("{}: {doing}", self.space.case());
         }
-        self.tuner.clock.show(done as u64, total as u64, &doing);
+        self.tuner.clock.show_progress(done as u64, total as u64, &doing);
     }
 }

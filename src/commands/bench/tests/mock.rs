@@ -1,4 +1,4 @@
-//! A simulated device with its own clock, and a job whose arms say by their names what they do.
+//! A simulated device with a clock of its own, and a workload whose arms' names say how they behave.
 
 use std::collections::HashMap;
 use std::ops::Range;
@@ -12,25 +12,30 @@ use crate::plan::{
 };
 use crate::{Error, Result};
 
+/// The kernel with which the harness warms the device up and watches for drift.
 pub const BALLAST: &str = "harness/ballast";
 /// The time of the ballast, and of any kernel whose name is not a number of microseconds.
 pub const USUAL_US: f64 = 500.0;
+/// The time that evicting the caches takes.
 pub const EVICTION_US: f64 = 3000.0;
-/// The entries that the arm `list` needs room for. It guesses fewer.
+/// The entries that the arm `list` needs room for. Its first plan has room for fewer.
 pub const LIST_NEEDS: u32 = 100;
 const RIGHT_ANSWER: u32 = 42;
 
+/// An executor that runs nothing, and only advances its clock. Some fields set how it behaves, and the others log what
+/// it was asked to do.
 pub struct MockExecutor {
     pub device: Device,
-    /// How many times slower everything is, after this many microseconds of work.
+    /// Given the microseconds of work so far, how many times slower the device runs.
     pub slowdown: fn(f64) -> f64,
     /// Each dispatch takes up to this share longer.
     pub noise: f64,
     /// The chance that a dispatch takes 20 times as long.
     pub outliers: f64,
-    /// A plan with buffers of its own takes up to this share longer, by where they lie.
+    /// A plan with buffers of its own takes up to this share longer, depending on where they lie in memory.
     pub placement: f64,
-    pub places: HashMap<PlanId, f64>,
+    /// The factor by which each plan's current placement slows it.
+    pub placement_factors: HashMap<PlanId, f64>,
     /// Whether both timestamps of a span are taken after its work.
     pub late_timestamps: bool,
     /// What the timestamp counter read at the start.
@@ -43,7 +48,8 @@ pub struct MockExecutor {
     pub submits_us: Vec<f64>,
     /// The first kernel of each sample, and whether it was timed.
     pub samples: Vec<(String, bool)>,
-    pub lost: bool,
+    pub is_lost: bool,
+    /// The plans that are loaded.
     pub plans: HashMap<PlanId, Plan>,
     pub random: ChaCha8Rng,
 }
@@ -51,27 +57,25 @@ pub struct MockExecutor {
 impl MockExecutor {
     /// A GPU on which every dispatch takes exactly its time.
     pub fn new(seed: u64) -> Self {
-        let timestamp_period_ns = Some(1.0);
-        let timestamp_bits = Some(64);
         Self {
             device: Device {
                 kind: DeviceKind::Discrete,
-                timestamp_period_ns,
-                timestamp_bits,
+                timestamp_period_ns: Some(1.0),
+                timestamp_bits: Some(64),
                 ..Device::default()
             },
             slowdown: |_| 1.0,
             noise: 0.0,
             outliers: 0.0,
             placement: 0.0,
-            places: HashMap::new(),
+            placement_factors: HashMap::new(),
             late_timestamps: false,
             first_tick: 0,
             lost_after_us: f64::INFINITY,
             now_us: 0.0,
             submits_us: Vec::new(),
             samples: Vec::new(),
-            lost: false,
+            is_lost: false,
             plans: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(seed),
         }
@@ -81,6 +85,7 @@ impl MockExecutor {
         &self.plans[&plan]
     }
 
+    /// The name of each of a plan's timed passes. [`MockWorkload`] puts its names into the push constants.
     fn kernels(&self, plan: PlanId) -> Vec<String> {
         let plan = self.plan(plan);
         let name = |pass: &Pass| match &pass.push_constants[..] {
@@ -90,9 +95,11 @@ impl MockExecutor {
         plan.timed.iter().map(name).collect()
     }
 
+    /// What the timestamp counter reads at the current time.
     fn tick(&self) -> u64 {
         let ticks = (self.now_us * 1e3 / self.device.timestamp_period_ns.unwrap()).round() as u64;
-        self.first_tick.wrapping_add(ticks) & u64::MAX >> (64 - self.device.timestamp_bits.unwrap())
+        let valid_bits = u64::MAX >> (64 - self.device.timestamp_bits.unwrap());
+        self.first_tick.wrapping_add(ticks) & valid_bits
     }
 
     /// Puts a plan's own buffers, if it has any, somewhere new.
@@ -100,9 +107,10 @@ impl MockExecutor {
         let has_own = self.plan(id).resources.iter().any(|resource| resource.borrowed.is_none());
         let share =
             if has_own && self.placement > 0.0 { self.placement * self.random.random::<f64>() } else { 0.0 };
-        self.places.insert(id, 1.0 + share);
+        self.placement_factors.insert(id, 1.0 + share);
     }
 
+    /// Advances the clock by the time that these kernels take.
     fn dispatch(&mut self, plan: PlanId, kernels: &[String]) -> Result<()> {
         for kernel in kernels {
             let noise = 1.0 + self.noise * self.random.random::<f64>();
@@ -111,9 +119,9 @@ impl MockExecutor {
                 * (self.slowdown)(self.now_us)
                 * noise
                 * outlier
-                * self.places[&plan];
+                * self.placement_factors[&plan];
             if self.now_us > self.lost_after_us || kernel == "fatal" {
-                self.lost = true;
+                self.is_lost = true;
                 return Err(Error::DeviceLost(kernel.clone()));
             }
         }
@@ -127,7 +135,7 @@ impl Executor for &mut MockExecutor {
     }
 
     fn is_usable(&self) -> bool {
-        !self.lost
+        !self.is_lost
     }
 
     fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
@@ -141,7 +149,9 @@ impl Executor for &mut MockExecutor {
     }
 
     fn relocate(&mut self, plans: &[PlanId]) -> Result<()> {
-        plans.iter().for_each(|&plan| self.place(plan));
+        for &plan in plans {
+            self.place(plan);
+        }
         Ok(())
     }
 
@@ -164,14 +174,18 @@ impl Executor for &mut MockExecutor {
         for sample in samples {
             let kernels = self.kernels(sample.plan);
             self.samples.push((kernels[0].clone(), !sample.spans.is_empty()));
-            self.now_us += sample.before.map_or(0.0, |_| EVICTION_US);
+            if sample.before.is_some() {
+                self.now_us += EVICTION_US;
+            }
             if sample.spans.is_empty() {
                 self.dispatch(sample.plan, &kernels)?;
             }
             for span in &sample.spans {
                 let begin = self.tick();
                 self.dispatch(sample.plan, &kernels[span.clone()])?;
-                ticks.push([if self.late_timestamps { self.tick() - 40 } else { begin }, self.tick()]);
+                let end = self.tick();
+                let begin = if self.late_timestamps { end - 40 } else { begin };
+                ticks.push([begin, end]);
                 // Some time passes between spans, which shows the timer's step.
                 self.first_tick = self.first_tick.wrapping_add(1);
             }
@@ -181,8 +195,8 @@ impl Executor for &mut MockExecutor {
     }
 }
 
-/// One case. The arm `10+20` is two dispatches of 10 and 20 µs; `wrong` gives a wrong answer, `fatal`
-/// loses the device, `unfit` has no plan, and `list` overflows its first guess.
+/// A case, known by its number. The arm `10+20` is two dispatches of 10 and 20 µs; `wrong` gives a wrong answer,
+/// `fatal` loses the device, `unfit` has no plan, and `list` overflows its first guess.
 pub struct MockWorkload(pub usize);
 
 impl Workload for MockWorkload {

@@ -1,4 +1,4 @@
-//! The harness against a simulated device, whose true times are known.
+//! Tests of `bench` and the harness against a simulated device, whose true times are known.
 
 mod mock;
 
@@ -9,6 +9,7 @@ use super::{Selection, Timing, record};
 use crate::measure::{ArmBuild, DeviceSession, Harness, Mode, Screening, Task};
 use crate::plan::{ArmId, CaseArms, Workload};
 use crate::results::{Backend, Bench, Cache, Verdict};
+use crate::shader::Toolchain;
 use crate::worker::{Launcher, ShaderCompiler};
 use crate::{Error, Progress, Result};
 
@@ -21,20 +22,22 @@ fn harness<'a>(mock: &'a mut MockExecutor, progress: &'a dyn Progress) -> Harnes
     Harness::new(DeviceSession::new(Backend::Vulkan, Box::new(mock), progress), shaders)
 }
 
-/// One case for each list of arms.
+/// Times one case for each string in `cases`, which lists the case's arms with commas between them.
 fn run(mock: &mut MockExecutor, cases: &[&str], timing: &Timing, progress: &dyn Progress) -> Result<Bench> {
-    let lineup = |(n, arms): (usize, &&str)| CaseArms::<dyn Workload> {
-        workload: Box::new(MockWorkload(n)),
+    let make_case = |(number, arms): (usize, &&str)| CaseArms::<dyn Workload> {
+        workload: Box::new(MockWorkload(number)),
         arms: arms.split(',').map(ArmId::plain).collect(),
         references: Vec::new(),
     };
     let mut harness = harness(mock, progress);
     harness.rig.cache = timing.cache;
-    let lineups = cases.iter().enumerate().map(lineup).collect();
+    let cases = cases.iter().enumerate().map(make_case).collect();
     let mode = Mode::Time(timing.schedule()?);
-    Ok(record::make(harness, lineups, &Selection::default(), &mode, false)?.0)
+    let (record, _extras) = record::run_and_record(harness, cases, &Selection::default(), &mode, false)?;
+    Ok(record)
 }
 
+/// Times one case, with `count` samples of each arm.
 fn bench(mock: &mut MockExecutor, arms: &str, count: u32) -> Bench {
     run(mock, &[arms], &iterations(count), &()).unwrap()
 }
@@ -44,6 +47,7 @@ fn assert_near(got: Option<f64>, wanted: f64, share: f64) {
     assert!(got.is_some_and(|got| (got / wanted - 1.0).abs() <= share), "{got:?} is not {wanted}");
 }
 
+/// An arm's time as a multiple of the baseline's.
 fn ratio(record: &Bench, arm: usize) -> Option<f64> {
     record.results[arm].ratio.as_ref().map(|ratio| ratio.value)
 }
@@ -55,23 +59,14 @@ fn a_steady_device_gives_true_times_and_is_left_empty() {
     let [base, other] = &record.results[..] else { panic!("{record:?}") };
     assert_eq!([&base.samples_us, &other.samples_us], [&[100.0; 9], &[25.0; 9]]);
     assert_eq!((&base.ratio, ratio(&record, 1)), (&None, Some(0.25)));
-    other
-        .ratio
-        .as_ref()
-        .unwrap()
-        .interval
-        .unwrap()
-        .into_iter()
-        .for_each(|end| assert_near(Some(end), 0.25, 1e-4));
-    assert_eq!(other.steps.iter().map(|step| step.time.p10_us).collect::<Vec<_>>(), [Some(10.0), Some(15.0)]);
-    assert_eq!(
-        other
-            .pipelines
-            .iter()
-            .map(|&row| &record.pipelines[row].name)
-            .collect::<Vec<_>>(),
-        ["harness/touch"]
-    );
+    let interval = other.ratio.as_ref().unwrap().interval.unwrap();
+    for end in interval {
+        assert_near(Some(end), 0.25, 1e-4);
+    }
+    let step_times: Vec<_> = other.steps.iter().map(|step| step.time.p10_us).collect();
+    assert_eq!(step_times, [Some(10.0), Some(15.0)]);
+    let row_names: Vec<_> = other.pipelines.iter().map(|&row| &record.pipelines[row].name).collect();
+    assert_eq!(row_names, ["harness/touch"]);
     assert!(record.warnings.is_empty() && mock.plans.is_empty());
 }
 
@@ -143,29 +138,34 @@ fn outliers_move_the_mean_alone() {
         bench(&mut MockExecutor { noise: 0.02, outliers: 0.05, ..MockExecutor::new(1) }, "100,80", 200);
     let time = record.results[0].time;
     assert!(time.mean_us > Some(130.0), "{time:?}");
-    [time.p10_us, time.p50_us, time.p90_us]
-        .into_iter()
-        .for_each(|us| assert_near(us, 100.0, 0.02));
+    for percentile_us in [time.p10_us, time.p50_us, time.p90_us] {
+        assert_near(percentile_us, 100.0, 0.02);
+    }
     assert_near(ratio(&record, 1), 0.8, 0.005);
     assert_eq!(record.warnings, [""; 0]);
 }
 
-/// Intel's counter: 36 bits, with a fractional period.
+/// The counter is like Intel's, which has 36 bits and a fractional period.
 #[test]
 fn a_counter_that_wraps_inside_a_sample_changes_nothing() {
     const PERIOD_NS: f64 = 52.0833;
     let intel = |first_tick| {
         let mut mock = MockExecutor { first_tick, ..MockExecutor::new(1) };
-        (mock.device.timestamp_bits, mock.device.timestamp_period_ns) = (Some(36), Some(PERIOD_NS));
+        mock.device.timestamp_bits = Some(36);
+        mock.device.timestamp_period_ns = Some(PERIOD_NS);
         (bench(&mut mock, "100", 10).results.remove(0).samples_us, mock.now_us)
     };
     let (unwrapped, end_us) = intel(0);
-    unwrapped.iter().for_each(|&us| assert_near(Some(us), 100.0, 0.001));
+    for &sample_us in &unwrapped {
+        assert_near(Some(sample_us), 100.0, 0.001);
+    }
     let middle_of_last_sample = ((end_us - 50.0) * 1e3 / PERIOD_NS) as u64;
-    assert_eq!(intel((1 << 36) - middle_of_last_sample).0, unwrapped);
+    let (wrapped, _) = intel((1 << 36) - middle_of_last_sample);
+    assert_eq!(wrapped, unwrapped);
 }
 
-/// Over 9 rounds the sign test's interval covers 96.1% of the time: ranks are whole numbers.
+/// Over 9 rounds the sign test's interval covers the truth 96.1% of the time, and not 95%, since ranks are whole
+/// numbers.
 #[test]
 fn the_interval_covers_the_true_ratio_at_its_stated_rate() {
     const RUNS: u64 = 500;
@@ -204,7 +204,8 @@ fn the_interval_covers_where_an_arms_own_buffers_lie() {
         );
         let [same, slower] =
             [1, 2].map(|arm| u64::from(record.results[arm].ratio.as_ref().unwrap().shows_difference()));
-        (false_alarms, found) = (false_alarms + same, found + slower);
+        false_alarms += same;
+        found += slower;
     }
     assert!(100 * false_alarms / RUNS <= 6 && found == RUNS, "{false_alarms} and {found} of {RUNS}");
 }
@@ -268,19 +269,18 @@ fn arms_that_do_not_fit_the_memory_together_are_refused() {
     mock.device.limits.memory_bytes = 20;
     assert_eq!(bench(&mut mock, "1,2", 1).results.len(), 2);
     let worked_us = mock.now_us;
-    assert!(
-        run(&mut mock, &["1,2,3"], &iterations(1), &())
-            .unwrap_err()
-            .to_string()
-            .contains("fewer arms")
-    );
+    let error = run(&mut mock, &["1,2,3"], &iterations(1), &()).unwrap_err();
+    assert!(error.to_string().contains("fewer arms"));
     assert_eq!(mock.now_us, worked_us);
 }
 
 #[test]
 fn a_lost_device_keeps_the_finished_cases() {
     let record = run(&mut MockExecutor::new(1), &["10,20", "30,fatal", "40"], &iterations(6), &()).unwrap();
-    assert_eq!(record.results.iter().map(|r| r.time.p10_us).collect::<Vec<_>>(), [Some(10.0), Some(20.0)]);
+    assert_eq!(
+        record.results.iter().map(|result| result.time.p10_us).collect::<Vec<_>>(),
+        [Some(10.0), Some(20.0)]
+    );
     assert_eq!(
         record.envelope.stopped.unwrap(),
         "toy n=1: the device was lost while running arm fatal (fatal)"
@@ -292,23 +292,24 @@ fn a_lost_device_keeps_the_finished_cases() {
     assert!(matches!(run(&mut while_timing(), &["500000"], &iterations(6), &()), Err(Error::DeviceLost(_))));
 }
 
-/// Each arm takes the microseconds of its name, on a device that has become twice as slow since the yardstick was timed.
+/// Each arm takes the microseconds of its name, on a device that has become twice as slow since the yardstick was
+/// timed.
 #[test]
 fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
     let mut mock = MockExecutor { slowdown: |_| 2.0, ..MockExecutor::new(1) };
     let mode = Mode::Screen(Screening { yardstick: Some((4, 700.0)), best_us: 600.0, hazards_below: None });
     let mut task = Task::new(&MockWorkload(0), &mode);
     for arm in ["500", "550", "900", "wrong", "700"] {
-        task.arms.push(ArmBuild::new(&ArmId::plain(arm), Default::default()));
+        task.arms.push(ArmBuild::new(&ArmId::plain(arm), Toolchain::default()));
     }
-    let findings = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
-    let ran = findings.arms[..4].iter().map(|tried| tried.ran().unwrap());
-    let found: Vec<_> = ran
-        .map(|ran| (ran.is_dropped, ran.rough_us, ran.measurement.samples_us.len()))
+    let results = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
+    let runs = results.arms[..4].iter().map(|arm| arm.ran().unwrap());
+    let found: Vec<_> = runs
+        .map(|run| (run.is_dropped, run.rough_us, run.measurement.samples_us.len()))
         .collect();
     let right = [(false, Some(500.0), 20), (false, Some(550.0), 20), (true, Some(900.0), 2)];
     assert_eq!(found, [&right[..], &[(false, None, 0)]].concat());
-    assert!(!findings.arms[3].is_right());
+    assert!(!results.arms[3].is_right());
 }
 
 #[test]
@@ -319,16 +320,19 @@ fn a_warning_of_many_cases_is_said_once_and_each_result_has_its_own() {
     assert_eq!(record.results.iter().map(|result| result.warnings.len()).collect::<Vec<_>>(), [1, 0, 1]);
 }
 
-/// Presses Ctrl-C when the progress line ends with these words.
-struct Interrupt(&'static str, AtomicBool);
+/// A user who presses Ctrl-C when the progress line ends with `moment`.
+struct Interrupt {
+    moment: &'static str,
+    is_pressed: AtomicBool,
+}
 
 impl Progress for Interrupt {
     fn advance(&self, _done: u64, _total: u64, doing: &str) {
-        self.1.fetch_or(doing.ends_with(self.0), Relaxed);
+        self.is_pressed.fetch_or(doing.ends_with(self.moment), Relaxed);
     }
 
     fn cancelled(&self) -> bool {
-        self.1.load(Relaxed)
+        self.is_pressed.load(Relaxed)
     }
 }
 
@@ -336,10 +340,10 @@ impl Progress for Interrupt {
 fn ctrl_c_keeps_the_finished_cases() {
     for moment in ["n=1: checking 30", "n=1: timing"] {
         let mut mock = MockExecutor::new(1);
-        let user = Interrupt(moment, false.into());
+        let user = Interrupt { moment, is_pressed: AtomicBool::new(false) };
         let record = run(&mut mock, &["10,20", "30,40", "50"], &iterations(6), &user).unwrap();
         assert_eq!(
-            record.results.iter().map(|r| r.time.p10_us).collect::<Vec<_>>(),
+            record.results.iter().map(|result| result.time.p10_us).collect::<Vec<_>>(),
             [Some(10.0), Some(20.0)]
         );
         assert_eq!(record.envelope.stopped.unwrap(), "toy n=1: interrupted");

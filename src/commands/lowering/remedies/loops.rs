@@ -1,155 +1,123 @@
-//! Tint leaves out a loop's 64-bit guard only if the loop steps its own index by one towards a constant.
+//! The two remedies for loops, `count-down` and `constant-bounds`.
 //!
-//! Each form here makes the same trips as the original, for every input with which the original ends. An index that
-//! steps past the end of its type starts again at the other, so only forms in which that cannot matter are rewritten.
+//! Tint guards a loop with a 64-bit counter, unless the loop steps its own index by one towards a constant. Each remedy
+//! rewrites a loop into that form. The new loop makes the same trips as the original, for every input with which the
+//! original ends.
 
-use super::Edits;
-use super::heads::{ForLoop, LoopContext};
-use super::types::Signedness;
+use super::for_loop::{ForLoop, LoopContext};
+use super::rewrite::TextEdit;
+use super::trip_count::{BUILT_INS_USED, count_trips};
 
-/// The built-in names that a count of trips is written with.
-const USED: [&str; 5] = ["u32", "max", "select", "countLeadingZeros", "countOneBits"];
-
-/// How many trips a loop makes.
-struct TripCount {
-    /// An expression of type `u32`.
-    count: String,
-    /// A statement that fails to compile under any definitions that would make the count wrong.
-    assertion: Option<String>,
-}
-
-/// Counts the trips down to zero, where they can be known before the loop starts.
-pub fn count_down(scope: &LoopContext, at: usize) -> Option<Edits> {
-    let found = ForLoop::at(scope, at).filter(|found| !found.is_unguarded())?;
-    if !found.is_steady(&found.condition) || !found.is_steady(&found.step) {
+/// Works out a loop's trips before it starts, and counts them down to zero. `start` is the loop's first token.
+///
+/// ```text
+/// for (var i = a; i < n; i++) { … }
+/// ```
+///
+/// becomes
+///
+/// ```text
+/// var next_i = a;
+/// for (var left = max(n, next_i) - next_i; left > 0u; left--) { let i = next_i; next_i++; … }
+/// ```
+pub fn count_down(context: &LoopContext, start: usize) -> Option<Vec<TextEdit>> {
+    let for_loop = ForLoop::parse(context, start)?;
+    let is_head_invariant =
+        for_loop.is_invariant(&for_loop.condition) && for_loop.is_invariant(&for_loop.step);
+    let shadows_built_in = BUILT_INS_USED.iter().any(|name| for_loop.is_shadowed(name));
+    if for_loop.is_unguarded() || !is_head_invariant || shadows_built_in {
         return None;
     }
-    if USED.iter().any(|name| found.hides(name)) {
-        return None;
+
+    let first = if for_loop.declares_index() { for_loop.next_index_name() } else { for_loop.index.into() };
+    let trips = count_trips(&for_loop, &first)?;
+    let left = context.tokens.unused_name("left".into());
+    let mut new_head = Vec::new();
+    if let Some(assertion) = trips.assertion {
+        new_head.push(assertion);
     }
-    let first = if found.owns_index() { found.next() } else { found.index.into() };
-    let TripCount { count, assertion } = trips(&found, &first)?;
-    let left = scope.text.fresh("left".into());
-    let head = format!("for (var {left} = {count}; {left} > 0u; {left}--)");
-    let head = assertion.into_iter().chain([head]).collect();
-    if found.owns_index() { stepping_first(&found, head) } else { stepping_last(&found, head) }
+    new_head.push(format!("for (var {left} = {}; {left} > 0u; {left}--)", trips.expression));
+
+    if for_loop.declares_index() {
+        step_at_start_of_body(&for_loop, new_head)
+    } else {
+        step_at_end_of_body(&for_loop, new_head)
+    }
 }
 
-/// `first` is the name of a variable that holds the index's first value.
-fn trips(found: &ForLoop, first: &str) -> Option<TripCount> {
-    let ForLoop { text, condition, step, index, .. } = found;
-    let test = found.words(condition).strip_prefix(&[*index])?;
-    let stepping = found.words(step).strip_prefix(&[*index])?;
-    let (is_inclusive, bound) = match test {
-        ["<" | ">" | "!", "=", bound @ ..] => (true, bound),
-        [_, bound @ ..] => (false, bound),
-        [] => return None,
-    };
-    let is_joined = bound.windows(2).any(|pair| pair[0] != "(" && pair[1] == "&");
-    if is_joined || bound.iter().any(|word| ["|", "<", "=", index].contains(word)) {
-        return None;
-    }
-    let bracketed = |end: usize, words: &[&str]| match words {
-        [word] if !found.may_be_definition(word) => word.to_string(),
-        [first, ".", _] if !found.may_be_definition(first) => words.concat(),
-        _ => format!("({})", text.source(end - words.len()..end)),
-    };
-    let limit = bracketed(condition.end, bound);
-    // The distance between two signed numbers wraps, and is right again when it is read as unsigned.
-    let unsigned =
-        |value: String| if found.integer == Signedness::Signed { format!("u32({value})") } else { value };
-    let digits = |value: String| format!("32 - countLeadingZeros({})", unsigned(value));
-    let is_zero = matches!(bound, ["0" | "0u" | "0i"]);
+/// Replaces the head of a loop that declares its own index. A new variable before the loop holds the index's next
+/// value, and the body starts by copying and stepping that variable.
+fn step_at_start_of_body(for_loop: &ForLoop, mut new_head: Vec<String>) -> Option<Vec<TextEdit>> {
+    let ForLoop { tokens, initialiser, index, .. } = for_loop;
+    let next = for_loop.next_index_name();
 
-    // With a power of two, an index that wraps never passes the bound, so the loop can only end by leaving early.
-    let cannot_wrap = !found.may_leave_early();
-    let mut assertion = None;
-    let count = match (test[0], is_inclusive, stepping) {
-        ("<", false, _) if is_increment(stepping) => unsigned(format!("max({limit}, {first}) - {first}")),
-        ("<", _, ["+", "+"] | ["+", "=", ..]) if cannot_wrap => {
-            let stride =
-                if is_increment(stepping) { "1".into() } else { bracketed(step.end, &stepping[2..]) };
-            if !is_increment(stepping) {
-                found.is_power_of_two(&stepping[2..]).then_some(())?;
-                if !stride.starts_with(char::is_numeric) {
-                    assertion = Some(format!("const_assert countOneBits({stride}) == 1 && {stride} > 0;"));
-                }
-            }
-            let (less, sign) = if is_inclusive { ("", "<=") } else { (" - 1", "<") };
-            let distance = match found.integer {
-                Signedness::Unsigned => format!("({limit} - {first}{less})"),
-                Signedness::Signed => format!("u32({limit} - {first}{less})"),
-            };
-            format!("select(0, {distance} / {} + 1, {first} {sign} {limit})", unsigned(stride))
-        }
-        ("<", _, ["*", "=", "2" | "2u" | "2i"]) if cannot_wrap && found.starts_at_a_power_of_two() => {
-            let last =
-                if is_inclusive { format!("max({limit}, 0)") } else { format!("(max({limit}, 1) - 1)") };
-            digits(format!("{last} / {first}"))
-        }
-        (">", false, ["/", "=", "2" | "2u" | "2i"] | [">", ">", "=", "1" | "1u"]) if is_zero => {
-            digits(if found.integer == Signedness::Signed {
-                format!("max({first}, 0)")
-            } else {
-                first.into()
-            })
-        }
-        ("!", true, ["&", "=", same, "-", "1" | "1u" | "1i"]) if same == index && is_zero => {
-            unsigned(format!("countOneBits({first})"))
-        }
-        _ => return None,
-    };
-    Some(TripCount { count, assertion })
-}
+    // The initialiser is `var INDEX: TYPE = VALUE`, in which the type is optional.
+    let after_var = tokens.source(initialiser.start + 1..initialiser.end);
+    let type_and_value = &after_var[index.len()..];
+    new_head.insert(0, format!("var {next}{type_and_value};"));
 
-fn is_increment(stepping: &[&str]) -> bool {
-    matches!(stepping, ["+", "+"] | ["+", "=", "1" | "1u" | "1i"])
-}
-
-/// Lets an index that steps by one run to the end of its type, and leaves by the loop's own condition. That fits a
-/// bound that the body changes, but gives the loop a second exit.
-pub fn constant_bounds(scope: &LoopContext, at: usize) -> Option<Edits> {
-    let found = ForLoop::at(scope, at).filter(|found| !found.is_unguarded())?;
-    let ForLoop { text, index, condition, .. } = &found;
-    // Such a condition is false at the end of the type, where the new head no longer works it out.
-    let is_below = matches!(found.words(condition), [first, "<", next, ..] if first == index && !["=", "<"].contains(next));
-    let has_alternative = text.find(condition.start, "|").is_some_and(|at| condition.contains(&at));
-    if !is_below || has_alternative || found.has_effects(condition) {
-        return None;
-    }
-    if !found.owns_index() || !is_increment(&found.words(&found.step)[1..]) || found.changes(index) {
-        return None;
-    }
-    let head = format!(
-        "for ({}; {index} < {}; {index}++)",
-        text.source(found.start.clone()),
-        found.integer.greatest()
-    );
-    let leave = format!("if !({}) {{ break; }}", text.source(condition.clone()));
-    Some(vec![text.replace(found.head.clone(), &[head])?, text.prepend(found.body.start - 1, &[leave])])
-}
-
-/// Gives a loop another head, and keeps its index in a new variable, which is stepped as the body starts.
-fn stepping_first(found: &ForLoop, mut head: Vec<String>) -> Option<Edits> {
-    let ForLoop { text, start, index, .. } = found;
-    let next = found.next();
-    head.insert(0, format!("var {next}{};", &text.source(start.start + 1..start.end)[index.len()..]));
-    let step = format!("{};", text.renamed(found.step.clone(), index, &next));
+    let copy = format!("let {index} = {next};");
+    let step = format!("{};", tokens.source_with_rename(for_loop.step.clone(), index, &next));
     Some(vec![
-        text.replace(found.head.clone(), &head)?,
-        text.prepend(found.body.start - 1, &[format!("let {index} = {next};"), step]),
+        tokens.replace(for_loop.head.clone(), &new_head)?,
+        tokens.prepend(for_loop.opening_brace(), &[copy, step]),
     ])
 }
 
-/// The same for an index from outside the loop, whose start goes before the head and its step at the end of the body.
-fn stepping_last(found: &ForLoop, mut head: Vec<String>) -> Option<Edits> {
-    let ForLoop { text, start, body, .. } = found;
-    if !found.can_step_last() || matches!(found.words(start), ["var" | "let" | "const", ..]) {
+/// Replaces the head of a loop whose index is declared outside it. The initialiser moves before the loop, and the step
+/// to the end of the body.
+fn step_at_end_of_body(for_loop: &ForLoop, mut new_head: Vec<String>) -> Option<Vec<TextEdit>> {
+    let ForLoop { tokens, initialiser, body, .. } = for_loop;
+    // A declaration that moved out of the head would outlive the loop.
+    let is_declaration = matches!(for_loop.words(initialiser), ["var" | "let" | "const", ..]);
+    if is_declaration || !for_loop.can_step_at_end_of_body() {
         return None;
     }
-    if !start.is_empty() {
-        head.insert(0, format!("{};", text.source(start.clone())));
+
+    if !initialiser.is_empty() {
+        new_head.insert(0, format!("{};", tokens.source(initialiser.clone())));
     }
-    let step = format!("{};", text.source(found.step.clone()));
-    Some(vec![text.replace(found.head.clone(), &head)?, text.append(body, &[step])])
+    let step = format!("{};", tokens.source(for_loop.step.clone()));
+    Some(vec![tokens.replace(for_loop.head.clone(), &new_head)?, tokens.append(body, &[step])])
+}
+
+/// Lets an index that steps by one run to the end of its type, and leaves the loop by its original condition. That fits
+/// even a bound that the body changes, but it gives the loop a second exit. `start` is the loop's first token.
+///
+/// ```text
+/// for (var i = a; i < n; i++) { … }
+/// ```
+///
+/// becomes
+///
+/// ```text
+/// for (var i = a; i < 0xffffffffu; i++) { if !(i < n) { break; } … }
+/// ```
+pub fn constant_bounds(context: &LoopContext, start: usize) -> Option<Vec<TextEdit>> {
+    let for_loop = ForLoop::parse(context, start)?;
+    let ForLoop { tokens, index, condition, .. } = &for_loop;
+    let only_steps_by_one =
+        for_loop.declares_index() && for_loop.increments() && !for_loop.body_changes(index);
+    if for_loop.is_unguarded() || !only_steps_by_one {
+        return None;
+    }
+
+    // At the type's largest value, the new head ends the loop without evaluating the original condition. So that
+    // condition must be false there, as `i < …` is unless `||` gives it an alternative, and it must have no side
+    // effects.
+    let is_less_than = matches!(for_loop.words(condition), [left, "<", next, ..] if left == index && !["=", "<"].contains(next));
+    let has_alternative = tokens
+        .find_unnested(condition.start, "|")
+        .is_some_and(|at| condition.contains(&at));
+    if !is_less_than || has_alternative || for_loop.has_side_effects(condition) {
+        return None;
+    }
+
+    let initialiser = tokens.source(for_loop.initialiser.clone());
+    let new_head = format!("for ({initialiser}; {index} < {}; {index}++)", for_loop.index_type.max_literal());
+    let exit = format!("if !({}) {{ break; }}", tokens.source(condition.clone()));
+    Some(vec![
+        tokens.replace(for_loop.head.clone(), &[new_head])?,
+        tokens.prepend(for_loop.opening_brace(), &[exit]),
+    ])
 }

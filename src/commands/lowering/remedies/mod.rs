@@ -1,26 +1,36 @@
-//! Changes that a WGSL author can make so that Tint adds less. Each is made in the author's own files, before they are
-//! expanded, so what is verified and timed is what a patch holds.
+//! Remedies: changes to WGSL that keep its meaning, and make Tint add fewer guards.
+//!
+//! A remedy edits the author's own files, before their imports and definitions are expanded. So what is checked and
+//! timed is exactly what a patch would hold. The edits work on tokens, which keeps the files' comments and layout.
+//!
+//! A file may have several *variants*, which `#if` chooses among. An edit must suit every variant, and not only the one
+//! that is being compiled.
 
+// `program` reads a kernel's files, and `tokens` finds things in one file and edits it. `globals`, `locals`, `words`
+// and `for_loop` work out what names mean and what code can change. The remedies themselves are in `loops`, with
+// `trip_count`, and in `bounded_thread`. Each returns a `rewrite`.
+mod bounded_thread;
+mod for_loop;
 mod globals;
-mod heads;
+mod locals;
 mod loops;
 mod program;
+mod rewrite;
 #[cfg(test)]
 mod tests;
-mod text;
-mod thread;
-mod types;
-
-use std::collections::BTreeMap;
-use std::ops::Range;
-use std::path::{Path, PathBuf};
+mod tokens;
+mod trip_count;
+mod words;
 
 pub use self::program::WgslProgram;
-use crate::paths::absolute;
+pub use self::rewrite::Rewrite;
 
+/// One remedy: how the record describes it, and how it is applied.
 pub struct RemedyRule {
     pub name: &'static str,
+    /// Tells an author how to make the change by hand.
     pub advice: &'static str,
+    /// Works out the edits for every place in a program that the remedy fits.
     pub rewrite: fn(&WgslProgram) -> Rewrite,
 }
 
@@ -41,50 +51,6 @@ pub const REMEDIES: [RemedyRule; 3] = [
         name: "bounded-thread",
         advice: "where a function takes the thread's index as a parameter, start it with \
              `let thread = min(thread_in, THREADS - 1);`, so that Tint can prove indices in range",
-        rewrite: |program| thread::bound(program).unwrap_or_default(),
+        rewrite: |program| bounded_thread::rewrite(program).unwrap_or_default(),
     },
 ];
-
-/// The bytes to replace, and what with.
-type Edits = Vec<(Range<usize>, String)>;
-
-/// Edits by file, and by the byte at which their loop or function starts.
-#[derive(Clone, Debug, Default)]
-pub struct Rewrite(BTreeMap<PathBuf, BTreeMap<usize, Edits>>);
-
-impl Rewrite {
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-
-    fn add(&mut self, path: &Path, site: usize, edits: Edits) {
-        self.0.entry(absolute(path)).or_default().insert(site, edits);
-    }
-
-    /// Takes another's edits for each loop and function that it has none for yet. Says whether there were any.
-    pub fn merge(&mut self, other: &Self) -> bool {
-        let mut any = false;
-        for (path, sites) in &other.0 {
-            let own = self.0.entry(path.clone()).or_default();
-            for (site, edits) in sites {
-                any |= !own.contains_key(site);
-                own.entry(*site).or_insert_with(|| edits.clone());
-            }
-        }
-        any
-    }
-
-    /// A file's text with its edits made.
-    pub fn apply(&self, path: &Path, text: &str) -> String {
-        let sites = self.0.get(&absolute(path)).into_iter().flat_map(BTreeMap::values);
-        let mut edits: Vec<_> = sites.flatten().collect();
-        edits.sort_by_key(|(bytes, _)| (bytes.start, bytes.end));
-        let mut edited = String::new();
-        let mut end = 0;
-        for (bytes, new) in edits {
-            edited.extend([text.get(end..bytes.start).unwrap_or_default(), new]);
-            end = bytes.end;
-        }
-        edited + text.get(end..).unwrap_or_default()
-    }
-}

@@ -1,138 +1,174 @@
-//! The files of one kernel, as remedies need to know them.
+//! Reads the source files of one kernel, and applies a remedy for loops to each loop in them that Tint guards.
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use indexmap::IndexMap;
 
+use super::for_loop::LoopContext;
 use super::globals::Globals;
-use super::heads::LoopContext;
-use super::text::Tokens;
-use super::types::{self, Locals};
-use super::{Edits, Rewrite};
+use super::locals::{Locals, locals_by_function};
+use super::rewrite::{Rewrite, TextEdit};
+use super::tokens::Tokens;
 use crate::Result;
 use crate::results::{Guard, GuardKind};
 use crate::shader::compile::{Expanded, SourceEditor};
 
+/// A remedy for one loop, which is given by its first token. It returns `None` if it does not fit that loop.
+type LoopRemedy = fn(&LoopContext, usize) -> Option<Vec<TextEdit>>;
+
+/// A file, and a line in it counting from 1.
+type FileLine<'a> = (&'a Path, usize);
+
+/// The WGSL of one kernel, both as its author wrote it and as the compiler sees it.
 pub struct WgslProgram {
-    /// The kernel's own file is the first.
+    /// The kernel's own file, and then the files that it imports.
     pub files: Vec<WgslFile>,
+    /// The one text that the compiler gets, with imports and definitions expanded.
     expanded: Expanded,
+    /// The guards that Tint adds to the kernel.
     guards: Vec<Guard>,
 }
 
-/// Three forms of one text, in which each byte keeps its place.
+/// One source file in three forms. Text is blanked out with spaces, so a byte has the same offset in all three.
 pub struct WgslFile {
     pub path: PathBuf,
+    /// The text as the author wrote it.
     pub written: String,
-    /// With blanks for its directives.
+    /// The text without its directives, such as `#if`. It has the code of all the variants.
     any_variant: String,
-    /// With blanks too for what this variant's conditions leave out.
+    /// The text without its directives, and without the lines that they leave out of this kernel.
     this_variant: String,
 }
 
 impl WgslFile {
-    pub(super) fn text(&self) -> Tokens<'_> {
+    pub(super) fn tokens(&self) -> Tokens<'_> {
         Tokens::new(&self.written, &self.any_variant, &self.this_variant)
     }
 }
 
 impl WgslProgram {
-    /// `expand` makes the kernel's WGSL from its files, and `guards` are what Tint adds to that.
+    /// Reads a kernel's files. `expand` must expand the kernel's WGSL, and pass each file that it reads through the
+    /// editor that it is given. `guards` are those that Tint adds to the kernel.
     pub fn read(expand: impl Fn(SourceEditor) -> Result<Expanded>, guards: &[Guard]) -> Result<Self> {
-        let read = RefCell::new(IndexMap::new());
+        // This editor changes nothing, and only notes what is read.
+        let texts_by_path = RefCell::new(IndexMap::new());
         let expanded = expand(&|path, text| {
-            read.borrow_mut().insert(path.to_owned(), text.clone());
+            texts_by_path.borrow_mut().insert(path.to_owned(), text.clone());
             text
         })?;
-        let active = HashSet::<_>::from_iter((1..).map_while(|line| expanded.place(line)));
-        let file = |(path, written): (PathBuf, String)| {
-            let any_variant = blanked(&written, |_, line| is_directive(line));
-            let is_left_out = |number, _: &str| expanded.has_lines() && !active.contains(&(&*path, number));
-            WgslFile { this_variant: blanked(&any_variant, is_left_out), any_variant, written, path }
-        };
-        let files = read.into_inner().into_iter().map(file).collect();
+
+        let compiled_lines: HashSet<FileLine> = (1..).map_while(|line| expanded.place(line)).collect();
+        let mut files = Vec::new();
+        for (path, written) in texts_by_path.into_inner() {
+            let any_variant = blank_lines(&written, |_, line| is_directive(line));
+            // If the expanded text does not tell where its lines came from, every line counts as compiled.
+            let this_variant = blank_lines(&any_variant, |number, _| {
+                expanded.has_lines() && !compiled_lines.contains(&(&*path, number))
+            });
+            files.push(WgslFile { path, written, any_variant, this_variant });
+        }
         Ok(Self { files, expanded, guards: guards.into() })
     }
 
-    /// Tint's guards of one kind whose lines are known.
-    pub(super) fn guards(&self, kind: GuardKind) -> impl Iterator<Item = &Guard> {
+    /// Tint's guards of one kind, as far as their lines are known.
+    pub(super) fn located_guards(&self, kind: GuardKind) -> impl Iterator<Item = &Guard> {
         self.guards
             .iter()
             .filter(move |guard| guard.kind == kind && guard.place.line.is_some())
     }
 
-    /// Has `rewrite` try each loop that Tint guards, which it is given by its first token.
-    pub(super) fn rewrite_loops(&self, rewrite: fn(&LoopContext, usize) -> Option<Edits>) -> Rewrite {
-        let line =
-            |guard: &'_ Guard| Some((PathBuf::from(guard.place.file.as_ref()?), guard.place.line? as usize));
-        let guarded = HashSet::<_>::from_iter(self.guards(GuardKind::Loop).filter_map(line));
-        // If there are guards and none has a line, any loop may have one.
-        let is_any = guarded.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
-        let functions = types::of(&self.expanded);
-        let fitting = self.expanded.has_lines().then(|| self.fitting(rewrite, &functions));
-        let texts: Vec<_> = self.files.iter().map(WgslFile::text).collect();
-        let globals = Globals::of(&texts);
-        let mut whole = Rewrite::default();
-        for (file, text) in self.files.iter().zip(&texts) {
-            let scope =
-                LoopContext { text, globals: &globals, functions: &functions, is_vetted: fitting.is_some() };
-            let loops: Vec<_> = text.loops().collect();
-            for on_one_line in loops.chunk_by(|a, b| text.line(*a) == text.line(*b)) {
-                let place = (file.path.clone(), text.line(on_one_line[0]));
-                let fits = match &fitting {
-                    Some(lines) => lines.get(&place).cloned().unwrap_or_default(),
-                    None => vec![true; on_one_line.len()],
-                };
-                // A definition may bring a loop of its own, and then the two lists do not pair up.
-                if fits.len() != on_one_line.len() || !(is_any || guarded.contains(&place)) {
+    /// Applies a remedy to each loop that Tint guards, and that the remedy fits.
+    pub(super) fn rewrite_loops(&self, remedy: LoopRemedy) -> Rewrite {
+        let guarded_lines: HashSet<FileLine> = self
+            .located_guards(GuardKind::Loop)
+            .filter_map(|guard| Some((Path::new(guard.place.file.as_ref()?), guard.place.line? as usize)))
+            .collect();
+        // If there are loop guards but none has a line, any loop may have one.
+        let may_any_be_guarded =
+            guarded_lines.is_empty() && self.guards.iter().any(|guard| guard.kind == GuardKind::Loop);
+
+        let functions = locals_by_function(&self.expanded);
+        let fits_by_line = self.expanded.has_lines().then(|| self.try_on_expanded_text(remedy, &functions));
+        let all_tokens: Vec<Tokens> = self.files.iter().map(WgslFile::tokens).collect();
+        let globals = Globals::of(&all_tokens);
+
+        let mut rewrite = Rewrite::default();
+        for (file, tokens) in self.files.iter().zip(&all_tokens) {
+            let context = LoopContext {
+                tokens,
+                globals: &globals,
+                functions: &functions,
+                fits_when_expanded: fits_by_line.is_some(),
+            };
+            let loops: Vec<usize> = tokens.loops().collect();
+            for loops_on_line in loops.chunk_by(|left, right| tokens.line(*left) == tokens.line(*right)) {
+                let line: FileLine = (&file.path, tokens.line(loops_on_line[0]));
+                if !may_any_be_guarded && !guarded_lines.contains(&line) {
                     continue;
                 }
-                for (&at, _) in on_one_line.iter().zip(fits).filter(|(_, fits)| *fits) {
-                    if let Some(edits) = rewrite(&scope, at) {
-                        whole.add(&file.path, text.start(at), edits);
+                let fits = match &fits_by_line {
+                    Some(fits_by_line) => fits_by_line.get(&line).cloned().unwrap_or_default(),
+                    None => vec![true; loops_on_line.len()],
+                };
+                // A definition may add a loop to the expanded line, and then the two lists do not pair up.
+                if fits.len() != loops_on_line.len() {
+                    continue;
+                }
+
+                for (&first_token, fits) in loops_on_line.iter().zip(fits) {
+                    if fits && let Some(edits) = remedy(&context, first_token) {
+                        rewrite.add(&file.path, tokens.start(first_token), edits);
                     }
                 }
             }
         }
-        whole
+        rewrite
     }
 
-    /// Whether `rewrite` fits each loop of a line, as the compiler sees it. A definition can hide what a bound depends on.
-    fn fitting(
+    /// For each line of the source that has loops, whether the remedy fits each of those loops in the expanded text.
+    ///
+    /// The author's text is not enough to decide, since a definition such as `#define LIMIT n` can hide what a loop's
+    /// bound depends on.
+    fn try_on_expanded_text(
         &self,
-        rewrite: fn(&LoopContext, usize) -> Option<Edits>,
+        remedy: LoopRemedy,
         functions: &HashMap<String, Locals>,
-    ) -> HashMap<(PathBuf, usize), Vec<bool>> {
-        let plain = &self.expanded.text;
-        let text = Tokens::new(plain, plain, plain);
-        let scope = LoopContext { text: &text, globals: &Globals::of([&text]), functions, is_vetted: false };
-        let mut lines = HashMap::<_, Vec<_>>::new();
-        for at in text.loops() {
-            if let Some((path, line)) = self.expanded.place(text.line(at)) {
-                lines
-                    .entry((path.into(), line))
-                    .or_default()
-                    .push(rewrite(&scope, at).is_some());
+    ) -> HashMap<FileLine<'_>, Vec<bool>> {
+        let text = &self.expanded.text;
+        let tokens = Tokens::new(text, text, text);
+        let globals = Globals::of([&tokens]);
+        let context =
+            LoopContext { tokens: &tokens, globals: &globals, functions, fits_when_expanded: false };
+
+        let mut fits_by_line = HashMap::<FileLine, Vec<bool>>::new();
+        for first_token in tokens.loops() {
+            if let Some(line) = self.expanded.place(tokens.line(first_token)) {
+                let fits = remedy(&context, first_token).is_some();
+                fits_by_line.entry(line).or_default().push(fits);
             }
         }
-        lines
+        fits_by_line
     }
 }
 
+/// Whether a line is a directive of the preprocessor, such as `#ifdef A`.
 fn is_directive(line: &str) -> bool {
-    line.trim_start()
-        .strip_prefix('#')
-        .is_some_and(|rest| rest.trim_start().starts_with(char::is_lowercase))
+    let Some(after_hash) = line.trim_start().strip_prefix('#') else { return false };
+    after_hash.trim_start().starts_with(char::is_lowercase)
 }
 
-/// The text with a space for each byte of some lines, which `is_blank` is given with their numbers.
-fn blanked(text: &str, is_blank: impl Fn(usize, &str) -> bool) -> String {
-    let line = |(number, line): (usize, &str)| match line.strip_suffix('\n') {
-        _ if !is_blank(number, line) => line.to_owned(),
-        Some(content) => " ".repeat(content.len()) + "\n",
-        None => " ".repeat(line.len()),
-    };
-    (1..).zip(text.split_inclusive('\n')).map(line).collect()
+/// Replaces each byte of some lines with a space, and keeps the newlines. `should_blank` gets each line's number and
+/// text.
+fn blank_lines(text: &str, should_blank: impl Fn(usize, &str) -> bool) -> String {
+    let mut blanked = String::with_capacity(text.len());
+    for (number, line) in (1..).zip(text.split_inclusive('\n')) {
+        if should_blank(number, line) {
+            blanked.extend(line.bytes().map(|byte| if byte == b'\n' { '\n' } else { ' ' }));
+        } else {
+            blanked += line;
+        }
+    }
+    blanked
 }

@@ -1,4 +1,9 @@
+//! Tests of which loops and functions each remedy fits, and of the text that it writes.
+
 mod meaning;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
 
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -10,48 +15,54 @@ use crate::shader::compile::{SourceEditor, Wgsl, preprocess};
 const ROOT: &str = "a.wgsl";
 const MAIN: &str = "@compute @workgroup_size(8, N) fn main(@builtin(local_invocation_index) t: u32)";
 
-/// The last of `files` after a remedy, were every line guarded. The first imports the others by their names.
-fn after_in(name: &str, files: &[(&str, &str)]) -> Option<String> {
+/// Applies a remedy to a program of several files, each a name and a text, of which [`ROOT`] imports the others.
+/// Returns the new text of the last file, or `None` if that has not changed.
+///
+/// Every line of the last file is taken to have a loop guard, and a clamp in the function `f`.
+fn apply_to_files(remedy_name: &str, files: &[(&str, &str)]) -> Option<String> {
     let read = |name: &str, edit: SourceEditor| {
         let (path, text) = files.iter().find(|(path, _)| *path == name).unwrap();
         (PathBuf::from(path), edit(Path::new(path), (*text).into()))
     };
     let expand = |edit: SourceEditor| {
-        preprocess(Path::new(ROOT), &read(ROOT, edit).1, &BTreeMap::new(), &|name, _| Ok(read(name, edit)))
+        let (root_path, root_text) = read(ROOT, edit);
+        preprocess(&root_path, &root_text, &BTreeMap::new(), &|name, _| Ok(read(name, edit)))
     };
+
     let (path, text) = files[files.len() - 1];
-    let guard = |(line, kind)| {
-        let place = Place { file: Some(path.into()), line: Some(line), function: Some("f".into()) };
-        Guard { kind, place, count: 1, source: None }
-    };
-    let guards: Vec<_> = (1..=text.lines().count() as u32)
-        .flat_map(|line| [(line, GuardKind::Loop), (line, GuardKind::Clamp)])
-        .map(guard)
-        .collect();
-    let remedy = REMEDIES.iter().find(|remedy| remedy.name == name).unwrap();
-    let rewrite = (remedy.rewrite)(&WgslProgram::read(expand, &guards).ok()?);
-    Some(rewrite.apply(Path::new(path), text)).filter(|new| new != text)
+    let mut guards = Vec::new();
+    for line in 1..=text.lines().count() as u32 {
+        for kind in [GuardKind::Loop, GuardKind::Clamp] {
+            let place = Place { file: Some(path.into()), line: Some(line), function: Some("f".into()) };
+            guards.push(Guard { kind, place, count: 1, source: None });
+        }
+    }
+
+    let remedy = REMEDIES.iter().find(|remedy| remedy.name == remedy_name).unwrap();
+    let program = WgslProgram::read(expand, &guards).ok()?;
+    let new_text = (remedy.rewrite)(&program).apply(Path::new(path), text);
+    (new_text != text).then_some(new_text)
 }
 
-fn after(name: &str, text: &str) -> Option<String> {
-    after_in(name, &[(ROOT, text)])
+/// Applies a remedy to a program of one file.
+fn apply(remedy_name: &str, text: &str) -> Option<String> {
+    apply_to_files(remedy_name, &[(ROOT, text)])
 }
 
-/// The same for statements in a function, with other declarations before it.
-fn within(name: &str, globals: &str, body: &str) -> Option<String> {
+/// Applies a remedy to the statements of a function that has the `u32` parameter `a` and the variable `n`, and returns
+/// the new statements. `globals` are declared before the function, along with a few helpers.
+fn apply_to_body(remedy_name: &str, globals: &str, body: &str) -> Option<String> {
     let helpers =
         "fn h(x: u32) {} fn some() -> u32 { return 1; } fn reset(p: ptr<function, u32>) { *p = 0; }";
     let head = format!("{globals}\n{helpers}\nfn f(a: u32, given: u32) {{ var n = given; ");
-    let wgsl =
-        preprocess(Path::new(ROOT), &format!("{head}{body} }}"), &BTreeMap::new(), &|_, _| unreachable!());
-    // No loop is changed in WGSL that does not compile, so a mistake in a case would hide its result.
-    Wgsl::parse(&wgsl.unwrap()).map(drop).unwrap();
-    Some(
-        after(name, &format!("{head}{body} }}"))?
-            .strip_prefix(&head)?
-            .strip_suffix(" }")?
-            .into(),
-    )
+    let text = format!("{head}{body} }}");
+
+    // No loop is changed in WGSL that does not compile, so a mistake in a test's input would look like a refusal.
+    let expanded = preprocess(Path::new(ROOT), &text, &BTreeMap::new(), &|_, _| unreachable!()).unwrap();
+    Wgsl::parse(&expanded).map(drop).unwrap();
+
+    let new_text = apply(remedy_name, &text)?;
+    Some(new_text.strip_prefix(&head)?.strip_suffix(" }")?.into())
 }
 
 #[test]
@@ -62,38 +73,46 @@ fn comments_definitions_and_layout_are_kept() {
                \tconst_assert countOneBits((STEP)) == 1 && (STEP) > 0;\n\
                \tfor (var left = select(0, (n - next_i - 1) / (STEP) + 1, next_i < n); left > 0u; left--) { // Beside.\n\
                \t\tlet i = next_i;\n\t\tnext_i += STEP;\n#ifdef A\n\t\tg(i);\n#endif\n\t\t_ = i;\n\t}\n}\n";
-    assert_eq!(after("count-down", old).unwrap(), new);
-    assert_eq!(after("count-down", &old.replace('\n', "\r\n")).unwrap(), new.replace('\n', "\r\n"));
-    assert_eq!(after("count-down", &old.replace("4 * 2", "4 * 3")), None);
+    assert_eq!(apply("count-down", old).unwrap(), new);
+    assert_eq!(apply("count-down", &old.replace('\n', "\r\n")).unwrap(), new.replace('\n', "\r\n"));
+    assert_eq!(apply("count-down", &old.replace("4 * 2", "4 * 3")), None);
 }
 
 #[test]
 fn an_index_from_outside_is_stepped_last() {
     let wanted = "var i = a; for (var left = max(n, i) - i; left > 0u; left--) { h(i); i++; }";
-    assert_eq!(within("count-down", "", "var i = a; for (; i < n; i++) { h(i); }").unwrap(), wanted);
-    assert_eq!(within("count-down", "", "var i = a; for (; i < n; i++) { if i == 2 { continue; } }"), None);
+    assert_eq!(apply_to_body("count-down", "", "var i = a; for (; i < n; i++) { h(i); }").unwrap(), wanted);
+    assert_eq!(
+        apply_to_body("count-down", "", "var i = a; for (; i < n; i++) { if i == 2 { continue; } }"),
+        None
+    );
 }
 
 #[test]
 fn new_names_hide_nothing_and_use_nothing_hidden() {
-    let one = "for (var i = a; i < n; i++) { h(left); }";
-    let twice = within("count-down", "const left = 1; const next_i = 2;", &one.repeat(2)).unwrap();
+    let one_loop = "for (var i = a; i < n; i++) { h(left); }";
+    let twice =
+        apply_to_body("count-down", "const left = 1; const next_i = 2;", &one_loop.repeat(2)).unwrap();
     assert!(
         ["var next_i_ =", "var next_i_2 =", "var left_ =", "h(left)"]
             .iter()
-            .all(|it| twice.contains(it)),
+            .all(|fragment| twice.contains(fragment)),
         "{twice}"
     );
     let own_max = "const left = 1; fn max(a: u32, b: u32) -> u32 { return a; }";
-    assert_eq!(within("count-down", own_max, one), None);
-    assert!(within("count-down", "const left = 1; struct Box { max: u32 }", one).is_some());
+    assert_eq!(apply_to_body("count-down", own_max, one_loop), None);
+    assert!(apply_to_body("count-down", "const left = 1; struct Box { max: u32 }", one_loop).is_some());
 }
 
 #[test]
 fn trips_are_counted_only_where_the_body_cannot_change_them() {
     let counted = |globals, before: &str, bound: &str, body: &str| {
-        within("count-down", globals, &format!("{before} for (var i = a; i < {bound}; i++) {{ {body} }}"))
-            .is_some()
+        apply_to_body(
+            "count-down",
+            globals,
+            &format!("{before} for (var i = a; i < {bound}; i++) {{ {body} }}"),
+        )
+        .is_some()
     };
     let private = "var<private> m: u32; fn g() { m = 0; }";
     let storage = "@group(0) @binding(0) var<storage, read_write,> data: array<u32>;";
@@ -127,14 +146,21 @@ fn trips_are_counted_only_where_the_body_cannot_change_them() {
             && !counted("", "let p = (&n); let q = p;", "*q", "n = 0;")
     );
     assert!(!counted("#define LIMIT n", "", "LIMIT", "n = 0;"));
-    assert_eq!(within("count-down", "", "let y = f32(n); for (var x = y / 3; x < y; x += 1) { }"), None);
+    assert_eq!(
+        apply_to_body("count-down", "", "let y = f32(n); for (var x = y / 3; x < y; x += 1) { }"),
+        None
+    );
 }
 
 #[test]
 fn a_loop_whose_index_could_wrap_and_still_end_is_left() {
     let counted = |head: &str, body: &str| {
-        within("count-down", "const EIGHT = 2 * 4; override OWN = 8u;", &format!("for ({head}) {{ {body} }}"))
-            .is_some()
+        apply_to_body(
+            "count-down",
+            "const EIGHT = 2 * 4; override OWN = 8u;",
+            &format!("for ({head}) {{ {body} }}"),
+        )
+        .is_some()
     };
     let leaves = "if i == 5 { break; }";
     for head in ["var i = a; i < n; i += EIGHT", "var i = a; i <= n; i++", "var i = 2u; i < n; i *= 2"] {
@@ -158,7 +184,7 @@ fn a_bound_that_changes_gets_a_second_exit() {
             "for (var i = -4; i < 0x7fffffffi; i++) { if !(i < i32(a) && n > 0) { break; } n--; }",
         ),
     ] {
-        assert_eq!(within("constant-bounds", "", old).unwrap(), new);
+        assert_eq!(apply_to_body("constant-bounds", "", old).unwrap(), new);
     }
 }
 
@@ -175,7 +201,7 @@ fn loops_that_need_no_guard_or_may_pass_any_constant_are_left() {
         "loop { if n == 0 { break; } n--; }",
         "for (var i = a; i <\n#ifdef A\na\n#else\nn\n#endif\n; i++) { }",
     ] {
-        assert_eq!(within("constant-bounds", "const N = 4;", body), None, "{body}");
+        assert_eq!(apply_to_body("constant-bounds", "const N = 4;", body), None, "{body}");
     }
 }
 
@@ -184,7 +210,7 @@ fn a_parameter_is_bounded_only_if_it_is_always_the_thread() {
     let helper = "fn f(a: ptr<function, u32>, t: u32) { }";
     let wanted = "fn f(a: ptr<function, u32>, t_in: u32) { let t = min(t_in, u32(8) * u32(N) - 1); }";
     let bounded =
-        |rest: &str| after("bounded-thread", &format!("{helper} {rest}")).map(|new| new.replace(rest, ""));
+        |rest: &str| apply("bounded-thread", &format!("{helper} {rest}")).map(|new| new.replace(rest, ""));
     assert_eq!(
         bounded(&format!("fn e(t: u32) {{ f(p, t); }} {MAIN} {{ e(t); }}"))
             .unwrap()
@@ -203,9 +229,9 @@ fn a_parameter_is_bounded_only_if_it_is_always_the_thread() {
         bounded(&format!("@fragment fn paint(@location(0) t: u32) {{ f(p, t); }} {MAIN} {{ f(p, t); }}")),
         None
     );
-    assert_eq!(after("bounded-thread", &format!("fn f(N: u32, t: u32) {{ }} {MAIN} {{ f(1, t); }}")), None);
+    assert_eq!(apply("bounded-thread", &format!("fn f(N: u32, t: u32) {{ }} {MAIN} {{ f(1, t); }}")), None);
     let root = format!("#import b\n{MAIN} {{ f(p, t); }}");
-    assert_eq!(after_in("bounded-thread", &[(ROOT, &root), ("b.wgsl", helper)]), None);
+    assert_eq!(apply_to_files("bounded-thread", &[(ROOT, &root), ("b.wgsl", helper)]), None);
 }
 
 proptest! {
@@ -218,7 +244,7 @@ proptest! {
         let words = ["for", "(var i = t;", "i <", "n;", "i++", ")", "{", "_ = i;", "}"];
         let text: String = words.iter().zip(&parts).flat_map(|(word, gap)| [word, gap.as_str()]).collect();
         let old = format!("const N = 1; fn f(t: u32, n: u32) {{ {text} }} {MAIN} {{ f(t, 9); }}");
-        let new = after(REMEDIES[remedy].name, &old).unwrap();
+        let new = apply(REMEDIES[remedy].name, &old).unwrap();
         prop_assert_eq!(new.matches('é').count(), old.matches('é').count());
     }
 }

@@ -1,0 +1,102 @@
+//! Rewrites the old run in the new run's names for targets and files, so that rows can be matched by name.
+
+use std::collections::{HashMap, HashSet};
+
+use super::paths;
+use crate::results::{Pipeline, Stats};
+use crate::shader::builtin;
+
+/// A copy of the old record, in which each file and each target has the name that it has in the new record.
+pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
+    let target_names = renamed_targets(old, new);
+    let file_names = paths::renamed_files(old, new);
+
+    let mut renamed = old.clone();
+    for target in &mut renamed.targets {
+        rename(&mut target.name, &target_names);
+    }
+    for row in &mut renamed.pipelines {
+        if let Some(path) = &mut row.relative_path {
+            rename(path, &file_names);
+        }
+        rename(&mut row.target, &target_names);
+    }
+    for problem in renamed.envelope.errors.iter_mut().chain(&mut renamed.envelope.skipped) {
+        if let Some(path) = &mut problem.relative_path {
+            rename(path, &file_names);
+        }
+        if let Some(target) = &mut problem.target {
+            rename(target, &target_names);
+        }
+    }
+    renamed
+}
+
+fn rename(name: &mut String, new_names: &HashMap<String, String>) {
+    if let Some(new_name) = new_names.get(name) {
+        name.clone_from(new_name);
+    }
+}
+
+/// For each old target that the new run has under another name, or has replaced, the new target's name.
+fn renamed_targets(old: &Stats, new: &Stats) -> HashMap<String, String> {
+    let mut new_names = HashMap::new();
+    let mut unmatched_old = Vec::new();
+    let mut unmatched_new = targets_only_in(new, old);
+
+    // One GPU can have several names, such as `steamdeck` and `vangogh`.
+    for old_name in targets_only_in(old, new) {
+        let device = device_name(old, old_name);
+        match unmatched_new.iter().position(|new_name| device_name(new, new_name) == device) {
+            Some(index) => {
+                new_names.insert(old_name.into(), unmatched_new.remove(index).into());
+            }
+            None => unmatched_old.push(old_name),
+        }
+    }
+
+    // If one target is left on each side, the new one has taken the old one's place.
+    if let ([old_name], [new_name]) = (&unmatched_old[..], &unmatched_new[..]) {
+        new_names.insert(old_name.to_string(), new_name.to_string());
+    }
+    new_names
+}
+
+/// The names of the targets of `record` that `other` neither has nor has an error about.
+fn targets_only_in<'a>(record: &'a Stats, other: &Stats) -> Vec<&'a str> {
+    let is_in_other = |name: &str| {
+        other.targets.iter().any(|target| target.name == name)
+            || other.errors.iter().any(|error| error.target.as_deref() == Some(name))
+    };
+    record
+        .targets
+        .iter()
+        .map(|target| target.name.as_str())
+        .filter(|name| !is_in_other(name))
+        .collect()
+}
+
+/// The name that the driver gives to the device of one of a record's targets.
+fn device_name<'a>(record: &'a Stats, target_name: &str) -> Option<&'a str> {
+    let target = record.targets.iter().find(|target| target.name == target_name)?;
+    Some(&target.device.name)
+}
+
+/// Gives each row of a user's file a path relative to the deepest folder that holds all such files, as `stats` does.
+///
+/// The rows of `bench` need this, since they have only the paths as they were typed, which differ between checkouts.
+pub fn add_relative_paths(rows: &mut [Pipeline]) {
+    let built_in: HashSet<String> = builtin::names().into_iter().collect();
+    let users_rows: Vec<&mut Pipeline> =
+        rows.iter_mut().filter(|row| !built_in.contains(&row.name)).collect();
+    let Some(first_path) = users_rows.first().map(|row| row.name.clone()) else { return };
+
+    let mut folders_deepest_first =
+        first_path.rmatch_indices(['/', '\\']).map(|(end, _)| &first_path[..=end]);
+    let common_folder = folders_deepest_first
+        .find(|folder| users_rows.iter().all(|row| row.name.starts_with(folder)))
+        .unwrap_or_default();
+    for row in users_rows {
+        row.relative_path = Some(row.name[common_folder.len()..].replace('\\', "/"));
+    }
+}
