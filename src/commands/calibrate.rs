@@ -35,7 +35,7 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
     let device = session.device().clone();
     let mut record = Calibration {
         envelope: Envelope::new([device.clone()]),
-        architecture: hardware::of(&device).map(|hardware| hardware.name.into()),
+        architecture: hardware::of(&device).map(|generation| generation.name.into()),
         device,
         ..Calibration::default()
     };
@@ -78,7 +78,7 @@ fn measure_residency(session: &mut DeviceSession, record: &mut Calibration) -> R
     if record.device.vendor_id != hardware::NVIDIA {
         return Err(Error::Unsupported("only NVIDIA GPUs tell a shader which SM it is on".into()));
     }
-    let model = hardware::of(&record.device).map(|hardware| hardware.model);
+    let model = hardware::of(&record.device).map(|generation| generation.model);
     let mut kernels = builtin::names();
     kernels.retain(|name| results::source_of(name) == RESIDENCY_KERNEL);
 

@@ -16,12 +16,12 @@ const MESA_WITH_SELECTIVE_WGP_MODE: [u32; 2] = [25, 3];
 
 /// A GPU generation: the name that records give it, and its occupancy model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Hardware {
+pub struct GpuGeneration {
     pub name: &'static str,
     pub model: OccupancyModel,
 }
 
-impl Hardware {
+impl GpuGeneration {
     /// The number in the name of an RDNA generation, such as 2 for RDNA2. `None` for any other hardware.
     pub fn rdna_generation(self) -> Option<u32> {
         self.name.strip_prefix("RDNA")?.chars().next()?.to_digit(10)
@@ -32,52 +32,52 @@ impl Hardware {
 const fn nvidia(
     name: &'static str,
     [warps, workgroups, shared_kib, shared_granule, shared_reserve]: [u64; 5],
-) -> Hardware {
+) -> GpuGeneration {
     let sm = NvidiaSm { warps, workgroups, shared_kib, shared_granule, shared_reserve };
-    Hardware { name, model: OccupancyModel::Nvidia(sm) }
+    GpuGeneration { name, model: OccupancyModel::Nvidia(sm) }
 }
 
-/// An AMD generation, from one line of the table below. [`of`] sets the WGP mode, which depends on the driver.
+/// An AMD generation, from one line of the table below. The WGP mode depends on the driver, and is set later.
 const fn amd(
     name: &'static str,
     [slots, registers, register_granule, lds_granule]: [u64; 4],
     is_rdna: bool,
-) -> Hardware {
+) -> GpuGeneration {
     let simd = AmdSimd { slots, registers, register_granule, lds_granule, is_rdna, wgp_mode: WgpMode::Never };
-    Hardware { name, model: OccupancyModel::Amd(simd) }
+    GpuGeneration { name, model: OccupancyModel::Amd(simd) }
 }
 
-const fn gcn(name: &'static str, figures: [u64; 4]) -> Hardware {
+const fn gcn(name: &'static str, figures: [u64; 4]) -> GpuGeneration {
     amd(name, figures, false)
 }
 
-const fn rdna(name: &'static str, figures: [u64; 4]) -> Hardware {
+const fn rdna(name: &'static str, figures: [u64; 4]) -> GpuGeneration {
     amd(name, figures, true)
 }
 
 // For each SM: warps, workgroups, KiB of shared memory, and that memory's granule and reserve in bytes.
-pub const PASCAL: Hardware = nvidia("Pascal or Volta", [64, 32, 96, 256, 0]);
-pub const TURING: Hardware = nvidia("Turing", [32, 16, 64, 256, 0]);
-pub const A100: Hardware = nvidia("Ampere GA100", [64, 32, 164, 128, 1024]);
-pub const AMPERE: Hardware = nvidia("Ampere", [48, 16, 100, 128, 1024]);
-pub const ADA: Hardware = nvidia("Ada", [48, 24, 100, 128, 1024]);
+pub const PASCAL: GpuGeneration = nvidia("Pascal or Volta", [64, 32, 96, 256, 0]);
+pub const TURING: GpuGeneration = nvidia("Turing", [32, 16, 64, 256, 0]);
+pub const A100: GpuGeneration = nvidia("Ampere GA100", [64, 32, 164, 128, 1024]);
+pub const AMPERE: GpuGeneration = nvidia("Ampere", [48, 16, 100, 128, 1024]);
+pub const ADA: GpuGeneration = nvidia("Ada", [48, 24, 100, 128, 1024]);
 /// Hopper's shared memory is what `calibrate` measures on each Vulkan queue with driver 580. CUDA gets 228 KiB.
-pub const HOPPER: Hardware = nvidia("Hopper", [64, 32, 48, 256, 0]);
-pub const HOPPER_COMPUTE_QUEUE: Hardware = nvidia("Hopper", [64, 32, 100, 256, 0]);
-pub const BLACKWELL: Hardware = nvidia("Blackwell RTX", [48, 24, 100, 128, 1024]);
-pub const B200: Hardware = nvidia("Blackwell GB100", [64, 32, 228, 128, 1024]);
+pub const HOPPER: GpuGeneration = nvidia("Hopper", [64, 32, 48, 256, 0]);
+pub const HOPPER_COMPUTE_QUEUE: GpuGeneration = nvidia("Hopper", [64, 32, 100, 256, 0]);
+pub const BLACKWELL: GpuGeneration = nvidia("Blackwell RTX", [48, 24, 100, 128, 1024]);
+pub const B200: GpuGeneration = nvidia("Blackwell GB100", [64, 32, 228, 128, 1024]);
 
 // For each SIMD: wave slots, VGPRs, the VGPR granule, and the LDS granule in bytes.
-pub const POLARIS: Hardware = gcn("GCN (Polaris)", [8, 256, 4, 512]);
-pub const GCN: Hardware = gcn("GCN", [10, 256, 4, 512]);
-pub const RDNA1: Hardware = rdna("RDNA1", [20, 512, 4, 512]);
-pub const RDNA2: Hardware = rdna("RDNA2", [16, 512, 8, 1024]);
-pub const RDNA3_SMALL: Hardware = rdna("RDNA3 (small)", [16, 512, 8, 1024]);
-pub const RDNA3_LARGE: Hardware = rdna("RDNA3", [16, 768, 12, 1024]);
-pub const RDNA4: Hardware = rdna("RDNA4", [16, 768, 12, 1024]);
+pub const POLARIS: GpuGeneration = gcn("GCN (Polaris)", [8, 256, 4, 512]);
+pub const GCN: GpuGeneration = gcn("GCN", [10, 256, 4, 512]);
+pub const RDNA1: GpuGeneration = rdna("RDNA1", [20, 512, 4, 512]);
+pub const RDNA2: GpuGeneration = rdna("RDNA2", [16, 512, 8, 1024]);
+pub const RDNA3_SMALL: GpuGeneration = rdna("RDNA3 (small)", [16, 512, 8, 1024]);
+pub const RDNA3_LARGE: GpuGeneration = rdna("RDNA3", [16, 768, 12, 1024]);
+pub const RDNA4: GpuGeneration = rdna("RDNA4", [16, 768, 12, 1024]);
 
 /// Mesa's names, old and new, for the chips of each AMD generation. RADV puts the chip's name in the device's name.
-const CHIPS: [(Hardware, &[&str]); 7] = [
+const CHIPS: [(GpuGeneration, &[&str]); 7] = [
     (POLARIS, &["polaris10", "polaris11", "polaris12", "vegam"]),
     (GCN, &["vega10", "vega12", "vega20", "raven", "raven2", "renoir"]),
     (RDNA1, &["navi10", "navi12", "navi14"]),
@@ -107,7 +107,7 @@ const CHIPS: [(Hardware, &[&str]); 7] = [
 ];
 
 /// The generation of the AMD chip that Mesa calls `name`, such as `navi21` or `gfx1201`.
-pub fn chip(name: &str) -> Option<Hardware> {
+pub fn chip(name: &str) -> Option<GpuGeneration> {
     let name = name.to_ascii_lowercase();
     CHIPS
         .iter()
@@ -116,7 +116,7 @@ pub fn chip(name: &str) -> Option<Hardware> {
 }
 
 /// The generation of a device. An unknown GPU gets `None`, and never the model of its nearest relative.
-pub fn of(device: &Device) -> Option<Hardware> {
+pub fn of(device: &Device) -> Option<GpuGeneration> {
     match device.vendor_id {
         NVIDIA => nvidia_by_device_id(device.device_id, device.queue),
         AMD => {
@@ -129,7 +129,7 @@ pub fn of(device: &Device) -> Option<Hardware> {
 }
 
 /// Sets when the device's driver uses WGP mode. Only RADV uses it unasked.
-fn with_wgp_mode(mut hardware: Hardware, device: &Device) -> Hardware {
+fn with_wgp_mode(mut hardware: GpuGeneration, device: &Device) -> GpuGeneration {
     if let OccupancyModel::Amd(simd) = &mut hardware.model
         && simd.is_rdna
         && device.driver_id == Some(RADV)
@@ -143,7 +143,7 @@ fn with_wgp_mode(mut hardware: Hardware, device: &Device) -> Hardware {
 }
 
 /// The generation of an NVIDIA GPU, which the high byte of its PCI device id tells.
-fn nvidia_by_device_id(device_id: u32, queue: Option<Queue>) -> Option<Hardware> {
+fn nvidia_by_device_id(device_id: u32, queue: Option<Queue>) -> Option<GpuGeneration> {
     Some(match device_id >> 8 {
         0x1B..=0x1D => PASCAL,
         0x1E | 0x1F | 0x21 => TURING,
@@ -159,7 +159,7 @@ fn nvidia_by_device_id(device_id: u32, queue: Option<Queue>) -> Option<Hardware>
 }
 
 /// The generation of an AMD GPU by its PCI device id. AMD's own driver names only the product, and not the chip.
-fn amd_by_device_id(device_id: u32) -> Option<Hardware> {
+fn amd_by_device_id(device_id: u32) -> Option<GpuGeneration> {
     Some(match device_id {
         0x67C0..=0x67FF | 0x6980..=0x699F | 0x6FDF => POLARIS,
         0x6860..=0x687F | 0x66A0..=0x66AF | 0x15D8 | 0x15DD | 0x15E7 | 0x1636 | 0x1638 | 0x164C => GCN,

@@ -23,7 +23,8 @@ use crate::results::{Device, Limiter, Pipeline};
 /// The start of the note on a row whose machine code also holds another stage.
 pub const MERGED_NOTE_PREFIX: &str = "the driver merged it with";
 
-/// Makes the rows of statistics for a pipeline that `device` has compiled: one row for each of its [`parts`].
+/// Makes the rows of statistics for a pipeline that `device` has compiled. Each module gets a row for each of its
+/// executables, or one row without statistics if it has none.
 pub fn describe(device: &Device, pipeline: &PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
     let mut rows = Vec::new();
     for (module, executable) in parts(pipeline, &inspection.executables) {
@@ -51,7 +52,7 @@ pub fn describe(device: &Device, pipeline: &PipelineSpec, inspection: &Inspectio
 
 /// Whether a device is a Hopper GPU, on which only a few of the many SMs run vertex and fragment shaders.
 pub fn draws_slowly(device: &Device) -> bool {
-    of(device).is_some_and(|hardware| hardware.name == generations::HOPPER.name)
+    of(device).is_some_and(|generation| generation.name == generations::HOPPER.name)
 }
 
 /// The wave size that AMD's own driver picks on RDNA, but does not report. `None` for any other driver or GPU.
@@ -124,7 +125,7 @@ fn row_without_statistics(device: &Device, module: &Module, inspection: &Inspect
 /// Adds the driver's statistics to a row, and then the occupancy. Without a model of the GPU, the occupancy is the
 /// driver's own figure.
 fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) {
-    let model = of(device).map(|hardware| hardware.model);
+    let model = of(device).map(|generation| generation.model);
     row.executable = Some(executable.name.clone());
     row.raw.clone_from(&executable.statistics);
     units::convert(row, device, executable, model);

@@ -1,6 +1,6 @@
 //! Tests the strategy on spaces in which every candidate's time was recorded on a GPU.
 //!
-//! `docs/findings.md` has the resulting figures.
+//! `docs/findings.md` has the resulting figures, and says how to record a space.
 
 use std::collections::BTreeMap;
 

@@ -102,7 +102,7 @@ pub fn tune(options: &Options, progress: &dyn Progress) -> Result<Tune> {
 /// Finds the combination that the text of `--baseline` names. It must be allowed in at least one case.
 fn parse_baseline(file: &BenchFile, spaces: &[Space], text: &str) -> Result<ArmVariant> {
     let baseline = file
-        .typed(text)
+        .parse_variant(text)
         .map_err(|problem| Error::Input(format!("--baseline {text}: {problem}")))?;
     if !spaces.iter().any(|space| space.allows(&baseline)) {
         return Err(Error::Input(format!(

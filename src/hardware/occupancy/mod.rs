@@ -190,7 +190,7 @@ mod tests {
             (25, 256, 16_384, ["83.3", "83.3", "37.5"]),
             (36, 256, 0, ["100.0", "100.0", "75.0"]),
         ] {
-            let percent = |hardware: Hardware| {
+            let percent = |hardware: GpuGeneration| {
                 format!(
                     "{:.1}",
                     100.0 * hardware.model.occupancy(&usage(registers, threads, shared, 32)).fraction
@@ -221,7 +221,7 @@ mod tests {
 
     #[test]
     fn amd_holds_whole_workgroups_in_one_unit_or_two() {
-        let predict = |hardware: Hardware, wgp_mode, usage: ResourceUsage| {
+        let predict = |hardware: GpuGeneration, wgp_mode, usage: ResourceUsage| {
             let OccupancyModel::Amd(simd) = hardware.model else { unreachable!() };
             OccupancyModel::Amd(AmdSimd { wgp_mode, ..simd }).occupancy(&usage)
         };
