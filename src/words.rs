@@ -47,15 +47,6 @@ pub fn join_clauses(clauses: &[String]) -> String {
     clauses.join("; ") + "."
 }
 
-/// Like [`join_clauses`], with a last clause if the run was `stopped` early.
-pub fn sentence(clauses: impl IntoIterator<Item = String>, stopped: &Option<String>) -> String {
-    let mut clauses: Vec<String> = clauses.into_iter().collect();
-    if stopped.is_some() {
-        clauses.push("the run stopped early".into());
-    }
-    join_clauses(&clauses)
-}
-
 /// Describes how another library was timed, and what an empty kernel takes by that method, as a table's note.
 pub fn peer_method(method: &PeerMethod) -> String {
     let mut note = format!("{}: {}", method.name, method.description);

@@ -110,11 +110,6 @@ impl BenchFile {
         self.sweep.parse_variant(&self.file, text)
     }
 
-    /// Like [`Self::parse_variant`], with the error as text.
-    pub fn typed(&self, text: &str) -> Result<ArmVariant, Box<str>> {
-        self.parse_variant(text).map_err(|error| error.to_string().into())
-    }
-
     /// The variant that an id from saved results refers to, if the file still has it.
     pub fn recorded(&self, id: &ArmId) -> Option<ArmVariant> {
         self.sweep.find_recorded(&self.file, id)

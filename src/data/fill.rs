@@ -152,8 +152,14 @@ mod tests {
     #[test]
     fn each_layer_gets_mips_of_its_own() {
         let format = TexelFormat::called("r32float").unwrap();
-        let image =
-            Image { format, dimensions: 2, size: [4, 2, 1], mips: 3, layers: 2, usage: Default::default() };
+        let image = Image {
+            format,
+            dimensions: 2,
+            size: [4, 2, 1],
+            mips: 3,
+            layers: 2,
+            usage: crate::plan::ImageUsage::default(),
+        };
         let first = ElementType::F32.encode((0..16).map(f64::from));
         assert_eq!(
             values(ElementType::F32, 22, Fill::FirstLevel(first.into(), image))[16..],

@@ -41,7 +41,7 @@ pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, InitialFill, Outputs, PlanId, Sample, Words};
 pub use self::format::{Channel, Numeric, TexelFormat};
 pub use self::hazard::HazardKind;
-pub use self::image::{CompareOp, Coordinates, Filter, Image, Reduction, Sampler, Wrap};
+pub use self::image::{CompareOp, Coordinates, Filter, Image, ImageUsage, Reduction, Sampler, Wrap};
 pub use self::kernel::{
     Constants, KernelSource, Language, PipelineRecipe, PipelineState, ShaderFile, SubgroupRequest,
 };

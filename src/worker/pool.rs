@@ -30,7 +30,7 @@ pub struct FinishedTarget<A> {
     /// The target's name as it was asked for.
     pub name: String,
     /// The target, or why it did not open.
-    pub target: Result<Target, String>,
+    pub target: Result<Target, TargetError>,
     /// Each job's answer. It is `None` if the target did not open, or the run was stopped before that job.
     pub answers: Vec<Option<A>>,
 }
@@ -119,7 +119,7 @@ impl<'a, J: Display, A> JobQueue<'a, J, A> {
             let target = opened.into_inner().unwrap_or(Err(TargetError::Worker(Error::Interrupted)));
             targets.push(FinishedTarget {
                 name: choice.name().into(),
-                target: target.map_err(|error| error.to_string()),
+                target,
                 answers: answers.by_ref().take(self.slots_per_target).collect(),
             });
         }

@@ -4,7 +4,7 @@ use super::entry::DataEntry;
 use crate::Result;
 use crate::data::{BenchArray, FileContents};
 use crate::files::MIB;
-use crate::plan::{Image, Limits, ResourceShape};
+use crate::plan::{Image, ImageUsage, Limits, ResourceShape};
 
 impl DataEntry<'_> {
     /// Sets a buffer's count and shape from `shape`, `count` or the file, and checks them against the device.
@@ -82,7 +82,7 @@ impl DataEntry<'_> {
         }
         let format = array.format.unwrap_or_default();
         let mut image =
-            Image { format, dimensions: sides.len(), size, mips: 1, layers, usage: Default::default() };
+            Image { format, dimensions: sides.len(), size, mips: 1, layers, usage: ImageUsage::default() };
         let size_text = image.sides();
         let longest_side = limits.image_size;
         if size.iter().any(|&side| side > longest_side) {

@@ -52,7 +52,7 @@ pub fn add_rows(
         let target = match finished.target {
             Ok(target) => target,
             Err(_) if progress.cancelled() => continue,
-            Err(why) => return Err(Error::Environment(why.to_string())),
+            Err(error) => return Err(error.into()),
         };
         let problem = |error: Error| Problem { target: Some(target.name.clone()), ..Problem::new(error) };
 

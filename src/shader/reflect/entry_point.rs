@@ -37,7 +37,10 @@ impl ParsedModule {
     /// Describes one of the module's entry points, with `constants` applied.
     pub fn reflect(&self, entry: &EntryPoint, constants: &Constants) -> Result<Reflection> {
         let Some(stage) = entry.stage() else {
-            return Err(Error::Unsupported("it is an OpenCL kernel, which Vulkan cannot run; compile it for Vulkan, as clspv does".into()));
+            return Err(Error::Unsupported(
+                "it is an OpenCL kernel, which Vulkan cannot run; compile it for Vulkan, as clspv does"
+                    .into(),
+            ));
         };
         let values = ConstantValues::new(self, constants)?;
         let types = Types::new(self, &values)?;

@@ -2,7 +2,7 @@
 
 use super::record::{Admitted, Tightness};
 use crate::table::{Cell, Table};
-use crate::words::{factor, listed, sentence, span};
+use crate::words::{factor, join_clauses, listed, span};
 
 pub fn tables(record: &Tightness) -> Vec<Table> {
     let columns =
@@ -61,5 +61,5 @@ pub fn answer(record: &Tightness) -> String {
     } else {
         format!("lit pairs are MISSED by {faulty_tests}")
     };
-    sentence([admitted, missed], &record.stopped)
+    join_clauses(&[admitted, missed])
 }

@@ -7,7 +7,7 @@ use ash::vk;
 use super::planner::CopyPlanner;
 use super::refusal::LiftRefusal;
 use crate::layer::protocol::{self, ImageViewDescription, Transfer};
-use crate::plan::{self, CompareOp, Coordinates, Filter, Reduction, Sampler, TexelFormat, Wrap};
+use crate::plan::{self, CompareOp, Coordinates, Filter, ImageUsage, Reduction, Sampler, TexelFormat, Wrap};
 
 /// An image view that the shader reaches through one descriptor.
 pub struct ImageUse {
@@ -101,7 +101,7 @@ fn add_image(
     let mips = view.mips.len() as u32;
     let layers = view.layers.len() as u32;
     let shape =
-        plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: Default::default() };
+        plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: ImageUsage::default() };
     let mut format_aspects = view.aspects;
     if format.has_stencil {
         format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
