@@ -101,7 +101,7 @@ impl BenchFile {
     }
 
     /// Every variant of every arm, in the file's order.
-    pub fn arms(&self) -> Result<Vec<ArmVariant>> {
+    pub fn variants(&self) -> Result<Vec<ArmVariant>> {
         self.sweep.all_variants(&self.file)
     }
 
@@ -111,7 +111,7 @@ impl BenchFile {
     }
 
     /// The variant that an id from saved results refers to, if the file still has it.
-    pub fn recorded(&self, id: &ArmId) -> Option<ArmVariant> {
+    pub fn find_recorded(&self, id: &ArmId) -> Option<ArmVariant> {
         self.sweep.find_recorded(&self.file, id)
     }
 
@@ -119,7 +119,7 @@ impl BenchFile {
     pub(super) fn recipes(&self) -> Result<IndexSet<PipelineRecipe>> {
         let mut recipes = IndexSet::new();
         let mut first_misfit = None;
-        for variant in self.arms()? {
+        for variant in self.variants()? {
             for case in &self.sweep.cases {
                 match self.recipes_of(&variant, case) {
                     Ok(found) => recipes.extend(found),

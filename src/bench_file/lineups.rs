@@ -14,7 +14,7 @@ use crate::{Error, Result};
 impl BenchFile {
     /// Builds each case with the `chosen` variants and the reference, checked against their shaders and the
     /// device's limits. `all` is every variant of the file.
-    pub fn lineups(
+    pub fn build_cases(
         &self,
         all: &[ArmVariant],
         chosen: &[ArmId],

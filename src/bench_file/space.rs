@@ -103,7 +103,7 @@ impl<'f> Space<'f> {
     }
 
     /// The names of the searched arms that have no candidates in this case.
-    pub fn absent(&self) -> impl Iterator<Item = String> {
+    pub fn arms_without_candidates(&self) -> impl Iterator<Item = String> {
         let empty = self
             .arms
             .iter()
@@ -122,12 +122,12 @@ impl<'f> Space<'f> {
     }
 
     /// The number of candidates that the variant's arm has.
-    pub fn kin(&self, variant: &ArmVariant) -> usize {
+    pub fn candidate_count(&self, variant: &ArmVariant) -> usize {
         self.subspace(variant.arm).map_or(0, |subspace| subspace.codes.len())
     }
 
     /// The number of values of each parameter that tunes the variant's arm.
-    pub fn lengths(&self, variant: &ArmVariant) -> Vec<u32> {
+    pub fn level_counts(&self, variant: &ArmVariant) -> Vec<u32> {
         let Some(subspace) = self.subspace(variant.arm) else { return Vec::new() };
         subspace.axes.iter().map(|&(_, length)| length).collect()
     }
@@ -196,8 +196,8 @@ impl<'f> Space<'f> {
         // If the reference needs another value of a parameter, both values are listed. The arm's name alone would
         // then choose several variants.
         let differs =
-            |(name, value): (&String, &toml::Value)| variant.point.get(name).is_some_and(|own| own != value);
-        let is_name_ambiguous = reference.is_some_and(|reference| reference.point.iter().any(differs));
+            |(name, value): (&String, &toml::Value)| variant.params.get(name).is_some_and(|own| own != value);
+        let is_name_ambiguous = reference.is_some_and(|reference| reference.params.iter().any(differs));
         let arm = if is_name_ambiguous { &variant.id.arm } else { &variant.id.name };
 
         let mut arguments = vec![crate::paths::as_argument(&file.path), "--arms".into(), arm.clone()];

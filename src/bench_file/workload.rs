@@ -57,7 +57,7 @@ impl OutputLayout {
         if 4 * words.len() < length {
             return None;
         }
-        let bytes = Contents::later(move || bytemuck::cast_slice(&words)[..length].to_vec());
+        let bytes = Contents::lazy(move || bytemuck::cast_slice(&words)[..length].to_vec());
         Some(TypedValues { element: self.element, shape: self.shape.clone(), bytes })
     }
 }
@@ -195,7 +195,7 @@ impl Workload for FileCase {
         }
     }
 
-    fn standard(&self) -> CheckBasis {
+    fn check_basis(&self) -> CheckBasis {
         if self.outputs().any(|(_, check)| check.needs_reference()) {
             CheckBasis::Reference
         } else if self.outputs().any(|(_, check)| check.oracle.is_some()) {
@@ -225,7 +225,7 @@ impl Workload for FileCase {
     }
 
     /// The case is blind only if the check of every output is.
-    fn blindness(&self, reference: Option<&Reference>) -> Option<String> {
+    fn why_check_is_vacuous(&self, reference: Option<&Reference>) -> Option<String> {
         let reference_draft = reference.and_then(|reference| self.draft(&reference.arm));
         let reference_plan = reference_draft.map(|draft| &draft.plan);
         let mut causes = Vec::new();

@@ -38,7 +38,7 @@ pub fn bench(RecordArgs { options, output }: RecordArgs<BenchArgs>) -> Result<Co
     let timing = Timing::from(options.timing);
     // A plain `vkarms bench` is taken for a newcomer's first run, and gets shorter tables.
     let is_first_run =
-        selection.leaves_all_open() && !timing.steps && timing.targets.is_empty() && !output.screen.wide;
+        selection.names_nothing() && !timing.steps && timing.targets.is_empty() && !output.screen.wide;
     let selection = prepare_selection(selection, &output)?;
 
     let record = crate::bench::bench(&selection, &timing, &TerminalProgress::start())?;
@@ -65,7 +65,7 @@ pub fn verify(RecordArgs { options, output }: RecordArgs<SelectionArgs>) -> Resu
 
 /// Checks that the results can be saved, and sets the arms to run in worker processes.
 fn prepare_selection(selection: Selection, output: &Destination) -> Result<Selection> {
-    output.check(|| selection.inputs())?;
+    output.check(|| selection.input_files())?;
     Ok(Selection { worker: worker_program(), ..selection })
 }
 
@@ -85,7 +85,7 @@ pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<Co
 
 pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {
     let mut options = lowering::Options::from(options);
-    output.check(|| options.inputs())?;
+    output.check(|| options.input_files())?;
     if let Some(patch) = &options.patch
         && let Some(path) = output.output.iter().find(|path| absolute(path) == absolute(patch))
     {

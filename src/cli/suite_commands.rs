@@ -7,7 +7,7 @@ use super::output::{Destination, WrongCount, print};
 use super::progress::TerminalProgress;
 use crate::Result;
 use crate::results::Document;
-use crate::suites::{RecordingCommand, SUITES, SuiteAction, SuiteCommand, parsed};
+use crate::suites::{RecordingCommand, SUITES, SuiteAction, SuiteCommand, parse_arguments};
 
 fn registered() -> impl Iterator<Item = &'static SuiteCommand> {
     SUITES.iter().flat_map(|suite| suite.commands)
@@ -37,7 +37,7 @@ pub fn run(command_line: &ArgMatches) -> Option<Result<CommandStatus>> {
 }
 
 fn run_and_emit(recording: &RecordingCommand, matches: &ArgMatches) -> Result<CommandStatus> {
-    let output: Destination = parsed(matches);
+    let output: Destination = parse_arguments(matches);
     output.check(|| (recording.inputs)(matches))?;
     let record = (recording.run)(matches, &TerminalProgress::start())?;
     let (count, description) = (recording.present)(&record)?.wrong;

@@ -35,7 +35,7 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
     let device = session.device().clone();
     let mut record = Calibration {
         envelope: Envelope::new([device.clone()]),
-        architecture: hardware::of(&device).map(|generation| generation.name.into()),
+        architecture: hardware::generation_of(&device).map(|generation| generation.name.into()),
         device,
         ..Calibration::default()
     };
@@ -61,14 +61,14 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
 fn measure_costs(session: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
     session.progress.advance(0, 2, "dispatch cost");
     let [(single_us, _), (chain_us, _)] =
-        session.time_probes(&[probes::chain(1), probes::chain(CHAIN_LENGTH)])?;
+        session.time_probes(&[probes::dispatch_chain(1), probes::dispatch_chain(CHAIN_LENGTH)])?;
     record.dispatch_us = Some(single_us);
     record.further_dispatch_us = Some((chain_us - single_us) / (CHAIN_LENGTH - 1) as f64);
 
     record.timer_step_ns = session.timer_step_ns();
 
     session.progress.advance(1, 2, "bandwidth");
-    record.bandwidth_gb_per_s = Some(session.bandwidth()?);
+    record.bandwidth_gb_per_s = Some(session.measure_bandwidth()?);
     Ok(())
 }
 
@@ -78,7 +78,7 @@ fn measure_residency(session: &mut DeviceSession, record: &mut Calibration) -> R
     if record.device.vendor_id != hardware::NVIDIA {
         return Err(Error::Unsupported("only NVIDIA GPUs tell a shader which SM it is on".into()));
     }
-    let model = hardware::of(&record.device).map(|generation| generation.model);
+    let model = hardware::generation_of(&record.device).map(|generation| generation.model);
     let mut kernels = builtin::names();
     kernels.retain(|name| results::source_of(name) == RESIDENCY_KERNEL);
 
@@ -132,7 +132,7 @@ fn run_residency_kernel(
     let plan = builtin::plan(&draft)?;
 
     let executor = &mut session.executor;
-    let plan_id = PlanId::unused();
+    let plan_id = PlanId::new_unique();
     let inspections = executor.load(plan_id, &plan)?;
     executor.execute(plan_id, InitialFill::FIRST)?;
     if executor.read(plan_id, alive, 0..SM_COUNTERS)?.iter().any(|&count| count != 0) {

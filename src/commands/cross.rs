@@ -76,7 +76,7 @@ fn start_dawn(
     harness: &mut Harness,
     recorder: &mut Recorder,
 ) -> Result<Option<Adapter>> {
-    let progress = harness.rig.progress;
+    let progress = harness.session.progress;
     match worker::open(setup, &selection.launcher()?, progress) {
         Ok((executor, opened)) => {
             // Where it cannot be told, Dawn is taken to have the native device.
@@ -106,7 +106,7 @@ fn record_arm(
     arm: &ArmResult,
 ) -> Option<CrossResult> {
     let native = arm.ran()?;
-    let SecondBackendRun { exemption, measurement: dawn, difference } = &native.counterpart;
+    let SecondBackendRun { exemption, measurement: dawn, difference } = &native.second_backend;
     if let Some(why) = exemption {
         recorder.envelope.skipped.push(Problem::of_arm(&arm.identity, why));
         if arm.is_right() {
@@ -119,8 +119,7 @@ fn record_arm(
     } else {
         Some(false)
     };
-    let reproduce =
-        if agree == Some(false) { options.reproduce_command(workload, &arm.entrant) } else { None };
+    let reproduce = if agree == Some(false) { options.reproduce_command(workload, &arm.build) } else { None };
     Some(CrossResult {
         identity: native.measurement.identity.clone(),
         agree,
@@ -138,7 +137,7 @@ impl Options {
         if self.untimed {
             return Ok(Mode::Check);
         }
-        Ok(Mode::Time(Schedule { splits: vec![TimestampSplit::Whole], floor: true, ..schedule }))
+        Ok(Mode::Time(Schedule { splits: vec![TimestampSplit::Whole], times_floor: true, ..schedule }))
     }
 
     fn twin_finder(&self) -> Result<TwinFinder> {

@@ -84,7 +84,7 @@ impl Recorder {
         CasesToRun { cases, toolchains, mode, keeps_outputs }: CasesToRun,
         mut add_results: impl FnMut(&mut Self, &mut Harness, &dyn Workload, TaskResults) -> Result<()>,
     ) -> Option<EarlyStop> {
-        let progress = harness.rig.progress;
+        let progress = harness.session.progress;
         let total = cases.len() as u64;
         progress.advance(0, total, "compiling");
         let built_in_tasks: Vec<Task> = cases
@@ -92,7 +92,7 @@ impl Recorder {
             .filter(|case| suites::is_built_in(case.workload.suite()))
             .map(|case| harness.task(case, toolchains, mode))
             .collect();
-        harness.look_ahead(&built_in_tasks);
+        harness.precompile(&built_in_tasks);
 
         // The loop consumes the cases, so each case's data is freed before the next case's is made.
         for (done, case) in (0..).zip(cases) {
@@ -137,7 +137,7 @@ impl Recorder {
 
     /// Records an arm's rows of statistics, and returns its measurement with the indices of those rows filled in.
     pub fn add_run(&mut self, run: &ArmRun) -> Measurement {
-        let pipelines = run.rows.iter().map(|row| self.add_row(row)).collect();
+        let pipelines = run.pipeline_statistics.iter().map(|row| self.add_row(row)).collect();
         Measurement { pipelines, ..run.measurement.clone() }
     }
 

@@ -75,7 +75,7 @@ impl Selection {
         let launcher = self.launcher()?;
         let mut session = DeviceSession::vulkan(&self.device, &launcher, progress)?;
         session.cache = cache;
-        session.check_hazards(self.sanitize, &self.device);
+        session.enable_hazard_checks(self.sanitize, &self.device);
         Ok(Harness::new(session, ShaderCompiler::new(&launcher, progress)))
     }
 
@@ -103,7 +103,7 @@ impl Selection {
     }
 
     /// Whether the selection names no job, arm, compiler or case.
-    pub(crate) fn leaves_all_open(&self) -> bool {
+    pub(crate) fn names_nothing(&self) -> bool {
         self.suite.is_none()
             && self.arms.is_empty()
             && self.compilers.is_empty()
@@ -115,7 +115,7 @@ impl Selection {
         self.check_names()?;
         if let Some(path) = self.bench_file() {
             let file = BenchFile::read(path, &self.file)?;
-            let cases = self.lineups_of(&file, harness)?;
+            let cases = self.make_file_cases(&file, harness)?;
             return Ok(cases.into_iter().map(CaseArms::into_dyn).collect());
         }
         if self.suite.is_none() && self.cases.input.is_some() {
@@ -137,18 +137,18 @@ impl Selection {
     }
 
     /// Makes the cases of a bench file that has already been read, each with the selected arms.
-    pub(crate) fn lineups_of(
+    pub(crate) fn make_file_cases(
         &self,
         file: &BenchFile,
         harness: &mut Harness,
     ) -> Result<Vec<CaseArms<FileCase>>> {
-        let variants = file.arms()?;
+        let variants = file.variants()?;
         let known: Vec<ArmId> = variants.iter().map(|variant| variant.id.clone()).collect();
         self.refuse_unknown_arms(&known)?;
 
         let chosen = if self.arms.is_empty() { known } else { self.named_arms(&known) };
         let limits = harness.device().limits.clone();
-        file.lineups(&variants, &chosen, self.cases.seed, &limits, &mut harness.shaders)
+        file.build_cases(&variants, &chosen, self.cases.seed, &limits, &mut harness.shaders)
     }
 
     /// A suite's built-in arms, and then the arms that the user has added to it with its flags.
@@ -234,7 +234,7 @@ impl Selection {
     }
 
     /// The files that the selection reads: any `--input`, and the files that a bench file names.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
         let mut inputs = Vec::new();
         if let Some(input) = &self.cases.input {
             inputs.push(input.clone());

@@ -31,7 +31,7 @@ impl Fill {
     pub fn contents(&self, element: ElementType, count: usize) -> Contents {
         match self.clone() {
             Self::File(bytes) => bytes,
-            fill => Contents::later(move || fill.generate(element, count)),
+            fill => Contents::lazy(move || fill.generate(element, count)),
         }
     }
 
@@ -151,7 +151,7 @@ mod tests {
 
     #[test]
     fn each_layer_gets_mips_of_its_own() {
-        let format = TexelFormat::called("r32float").unwrap();
+        let format = TexelFormat::from_name("r32float").unwrap();
         let image = Image {
             format,
             dimensions: 2,

@@ -144,7 +144,7 @@ mod tests {
             ("rg11b10ufloat", &[1.0, 0.0, 2.0], 15 << 6 | 16 << 27),
             ("rgb9e5ufloat", &[1.0, 0.5, 0.0], 256 | 128 << 9 | 16 << 27),
         ] {
-            assert_eq!(pack(TexelFormat::called(name).unwrap(), values), texel, "{name}");
+            assert_eq!(pack(TexelFormat::from_name(name).unwrap(), values), texel, "{name}");
         }
     }
 

@@ -19,7 +19,7 @@ pub fn exemption(draft: &Draft) -> Option<String> {
             return Some(format!("{} {reason}, which WebGPU does not allow", draft.pipeline(pass)));
         }
     }
-    for (id, resource) in draft.entries() {
+    for (id, resource) in draft.resources_with_ids() {
         if let Some(reason) = resource_exemption(draft, id) {
             return Some(format!("`{}` {reason}", resource.name));
         }

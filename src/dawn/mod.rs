@@ -106,7 +106,8 @@ impl DawnExecutor {
                 (compile::expand(source, compile::AS_WRITTEN)?, Some(entry.as_str()))
             }
         };
-        let built = Rc::new(tint::make(&mut self.runner, &self.opened, &text, entry, constants, true)?);
+        let built =
+            Rc::new(tint::compile_on_device(&mut self.runner, &self.opened, &text, entry, constants, true)?);
         self.kernels.insert(key, Rc::clone(&built));
         Ok(built)
     }
@@ -186,7 +187,7 @@ impl Executor for DawnExecutor {
         let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
 
         // Send the plan without its pipelines, which the launches stand for, and with the sizes of its resources.
-        let mut serialised = json!(plan.build(|_| Ok(()))?);
+        let mut serialised = json!(plan.map_pipelines(|_| Ok(()))?);
         let data = plan.contents();
         for ((index, resource), bytes) in plan.resources.iter().enumerate().zip(&data) {
             let declared = &mut serialised["resources"][index];

@@ -37,7 +37,7 @@ impl Experiment {
         let request = BenchRequest { selection: &selection, timing, keeps_outputs: true, progress };
         let (record, extras) = request.run(|cache| {
             let mut harness = selection.open_device(cache, progress)?;
-            let lineups = selection.lineups_of(&file, &mut harness)?;
+            let lineups = selection.make_file_cases(&file, &mut harness)?;
             for CaseArms { workload, .. } in &lineups {
                 layouts.insert(workload.case.to_string(), workload.output_layouts());
             }

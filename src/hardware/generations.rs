@@ -107,7 +107,7 @@ const CHIPS: [(GpuGeneration, &[&str]); 7] = [
 ];
 
 /// The generation of the AMD chip that Mesa calls `name`, such as `navi21` or `gfx1201`.
-pub fn chip(name: &str) -> Option<GpuGeneration> {
+pub fn generation_of_chip(name: &str) -> Option<GpuGeneration> {
     let name = name.to_ascii_lowercase();
     CHIPS
         .iter()
@@ -116,11 +116,11 @@ pub fn chip(name: &str) -> Option<GpuGeneration> {
 }
 
 /// The generation of a device. An unknown GPU gets `None`, and never the model of its nearest relative.
-pub fn of(device: &Device) -> Option<GpuGeneration> {
+pub fn generation_of(device: &Device) -> Option<GpuGeneration> {
     match device.vendor_id {
         NVIDIA => nvidia_by_device_id(device.device_id, device.queue),
         AMD => {
-            let by_name = device.name.split([' ', '(', ')']).find_map(chip);
+            let by_name = device.name.split([' ', '(', ')']).find_map(generation_of_chip);
             let hardware = by_name.or_else(|| amd_by_device_id(device.device_id))?;
             Some(with_wgp_mode(hardware, device))
         }

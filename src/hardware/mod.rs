@@ -13,9 +13,9 @@ mod waves;
 
 use indexmap::IndexSet;
 
-pub use self::generations::{NVIDIA, chip, of};
+pub use self::generations::{NVIDIA, generation_of, generation_of_chip};
 use self::occupancy::{Occupancy, ResourceUsage};
-pub use self::parts::parts;
+pub use self::parts::match_executables;
 pub use self::units::RADV;
 use crate::plan::{Executable, Inspection, Module, PipelineSpec, Stage};
 use crate::results::{Device, Limiter, Pipeline};
@@ -27,7 +27,7 @@ pub const MERGED_NOTE_PREFIX: &str = "the driver merged it with";
 /// executables, or one row without statistics if it has none.
 pub fn describe(device: &Device, pipeline: &PipelineSpec, inspection: &Inspection) -> Vec<Pipeline> {
     let mut rows = Vec::new();
-    for (module, executable) in parts(pipeline, &inspection.executables) {
+    for (module, executable) in match_executables(pipeline, &inspection.executables) {
         let mut row = row_without_statistics(device, module, inspection);
         if let Some(executable) = executable {
             if let Some(note) = merged_stages_note(pipeline, module, executable) {
@@ -52,7 +52,7 @@ pub fn describe(device: &Device, pipeline: &PipelineSpec, inspection: &Inspectio
 
 /// Whether a device is a Hopper GPU, on which only a few of the many SMs run vertex and fragment shaders.
 pub fn draws_slowly(device: &Device) -> bool {
-    of(device).is_some_and(|generation| generation.name == generations::HOPPER.name)
+    generation_of(device).is_some_and(|generation| generation.name == generations::HOPPER.name)
 }
 
 /// The wave size that AMD's own driver picks on RDNA, but does not report. `None` for any other driver or GPU.
@@ -65,7 +65,7 @@ fn predicted_wave_size(
     if !units::is_amds_own_driver(device) {
         return None;
     }
-    let generation = of(device)?.rdna_generation()?;
+    let generation = generation_of(device)?.rdna_generation()?;
     let has_geometry = pipeline.stage(Stage::Geometry).is_some();
     Some(waves::rdna_wave_size(generation, &module.reflection, has_geometry, inspection))
 }
@@ -78,7 +78,7 @@ fn merged_stages_note(pipeline: &PipelineSpec, module: &Module, executable: &Exe
         if stage != module.reflection.stage && executable.stages.contains(&stage) {
             let is_given = pipeline.stages.iter().any(|given| given.reflection.stage == stage);
             let article = if is_given { "the" } else { "a generated" };
-            others.insert(format!("{article} {} shader", stage.words()));
+            others.insert(format!("{article} {} shader", stage.prose_name()));
         }
     }
     if others.is_empty() {
@@ -125,7 +125,7 @@ fn row_without_statistics(device: &Device, module: &Module, inspection: &Inspect
 /// Adds the driver's statistics to a row, and then the occupancy. Without a model of the GPU, the occupancy is the
 /// driver's own figure.
 fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) {
-    let model = of(device).map(|generation| generation.model);
+    let model = generation_of(device).map(|generation| generation.model);
     row.executable = Some(executable.name.clone());
     row.raw.clone_from(&executable.statistics);
     units::convert(row, device, executable, model);
@@ -154,7 +154,7 @@ fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) 
 /// The register count that a row's shader must get down to for its next step of occupancy. Returns `None` if there is
 /// no next step, or if the step needs no fewer registers.
 pub fn register_limit(device: &Device, row: &Pipeline) -> Option<u64> {
-    let model = of(device)?.model;
+    let model = generation_of(device)?.model;
     let usage = resource_usage(row).filter(|_| row.next_step.is_some())?;
     let limit = model.next_step(&usage)?.registers;
     (limit < usage.registers).then_some(limit)
@@ -275,7 +275,7 @@ mod tests {
     #[test]
     fn recent_chips_have_models() {
         let name = |vendor_id, device_id, name: &str| {
-            of(&Device { vendor_id, device_id, name: name.into(), ..Device::default() })
+            generation_of(&Device { vendor_id, device_id, name: name.into(), ..Device::default() })
                 .unwrap()
                 .name
         };

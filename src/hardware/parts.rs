@@ -8,7 +8,7 @@ use crate::plan::{Executable, Module, PipelineSpec};
 /// Pairs each module that the user gave with each of its executables, or with `None` if the module has none.
 ///
 /// The only executables that are left out are those of the partner stages that vkarms generated.
-pub fn parts<'a>(
+pub fn match_executables<'a>(
     pipeline: &'a PipelineSpec,
     executables: &'a [Executable],
 ) -> Vec<(&'a Module, Option<&'a Executable>)> {

@@ -78,7 +78,7 @@ impl Checker<'_> {
         if first.finding.is_err() {
             return self.explain(first);
         }
-        if self.workload.standard() == CheckBasis::Reference && self.reference.is_none() {
+        if self.workload.check_basis() == CheckBasis::Reference && self.reference.is_none() {
             self.reference =
                 Some(Reference { arm: self.arm.into(), outputs: first.outputs.clone(), is_own: true });
         }
@@ -251,7 +251,7 @@ pub fn read_outputs(
     poison: u32,
 ) -> Result<Outputs> {
     let mut outputs = Outputs { poison, ..Outputs::default() };
-    for (id, resource) in plan.entries().filter(|(_, resource)| resource.output) {
+    for (id, resource) in plan.resources_with_ids().filter(|(_, resource)| resource.output) {
         let words = executor.read(loaded, id, 0..resource.shape.bytes() / 4)?;
         outputs.by_name.insert(resource.name.clone(), words);
     }

@@ -13,7 +13,7 @@ pub fn conclude(mut trial: Trial, subject: String) -> TaskResults {
     let workload = trial.workload;
     let mut warnings = std::mem::take(&mut trial.warnings);
     warnings.extend(reference_warnings(&trial));
-    let why_unchecked = workload.blindness(trial.trusted_reference());
+    let why_unchecked = workload.why_check_is_vacuous(trial.trusted_reference());
     give_verdicts(&mut trial);
     if let Some(cause) = why_unchecked
         && let Some(warning) = leave_unchecked(&mut trial.arms, &cause)
@@ -59,7 +59,7 @@ fn reference_warnings(trial: &Trial) -> Vec<String> {
 /// Gives each arm that ran its verdict. An arm that nothing could check loses its result, and is skipped or
 /// failed.
 fn give_verdicts(trial: &mut Trial) {
-    let basis = trial.workload.standard();
+    let basis = trial.workload.check_basis();
     let checked_against = match basis {
         CheckBasis::Oracle => Some("oracle".to_owned()),
         CheckBasis::Expect => Some("expect".to_owned()),
@@ -149,7 +149,7 @@ fn subgroup_size(run: &ArmRun, probed: Option<u32>) -> Option<u32> {
     let mut modules = run.plan.pipelines.iter().map(|pipeline| pipeline.module());
     let Some(module) = modules.find(|module| module.reflection.uses_subgroups()) else { return probed };
     let hash = Some(module.hash());
-    run.rows
+    run.pipeline_statistics
         .iter()
         .find(|row| row.module_hash == hash)
         .map_or(probed, |row| row.subgroup_size)
@@ -159,12 +159,11 @@ fn subgroup_size(run: &ArmRun, probed: Option<u32>) -> Option<u32> {
 fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
     let has_samples = |result: &ArmResult| result.ran().is_some_and(|run| !run.samples().is_empty());
     let timed = (0..arms.len()).filter(|&index| has_samples(&arms[index]));
-    let Some(first) = timed.min_by_key(|&index| arms[index].place) else { return };
+    let Some(first) = timed.min_by_key(|&index| arms[index].task_index) else { return };
     let Some(baseline) = arms[first].ran().map(|run| run.measurement.clone()) else { return };
 
-    let has_several_compilers = arms
-        .iter()
-        .any(|result| result.entrant.toolchain != arms[first].entrant.toolchain);
+    let has_several_compilers =
+        arms.iter().any(|result| result.build.toolchain != arms[first].build.toolchain);
     let name = if has_several_compilers {
         format!("{} ({})", baseline.arm, baseline.compiler)
     } else {

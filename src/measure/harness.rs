@@ -18,7 +18,7 @@ use crate::{Error, Result, dawn};
 
 /// Runs tasks on one device, and optionally on a second back end too.
 pub struct Harness<'a> {
-    pub rig: DeviceSession<'a>,
+    pub session: DeviceSession<'a>,
     pub shaders: ShaderCompiler<'a>,
     /// What an arm may know of the device as it drafts its plan.
     context: PlanContext,
@@ -66,7 +66,7 @@ impl<'a> Harness<'a> {
     pub fn new(session: DeviceSession<'a>, shaders: ShaderCompiler<'a>) -> Self {
         Self {
             context: PlanContext::new(session.device()),
-            rig: session,
+            session,
             shaders,
             second_backend: None,
             series: None,
@@ -74,11 +74,11 @@ impl<'a> Harness<'a> {
     }
 
     pub fn device(&self) -> &Device {
-        self.rig.device()
+        self.session.device()
     }
 
     /// What an arm may know of the device as it drafts its plan.
-    pub fn planning(&self) -> &PlanContext {
+    pub fn plan_context(&self) -> &PlanContext {
         &self.context
     }
 
@@ -90,10 +90,10 @@ impl<'a> Harness<'a> {
         mut session: Option<DeviceSession<'a>>,
         is_same_device: bool,
     ) {
-        self.rig.probe_subgroup_size();
+        self.session.probe_subgroup_size();
         if let Some(session) = &mut session {
             session.device_index = 1;
-            session.cache = self.rig.cache;
+            session.cache = self.session.cache;
             session.probe_subgroup_size();
             // Both run one plan. On one device, the second back end's limits are the narrower.
             if is_same_device {
@@ -119,13 +119,13 @@ impl<'a> Harness<'a> {
             self.release_buffers();
         } else if has_run_any {
             // A task whose arms were all skipped says nothing of what the next will need.
-            self.rig.trim_buffers();
+            self.session.trim_buffers();
         }
         results
     }
 
     /// Compiles the built-in kernels of all these tasks at once. Case by case, most cores would wait for each slow one.
-    pub fn look_ahead(&mut self, tasks: &[Task]) {
+    pub fn precompile(&mut self, tasks: &[Task]) {
         let mut pipelines = Vec::new();
         let mut seen = HashSet::new();
         for task in tasks {
@@ -137,10 +137,10 @@ impl<'a> Harness<'a> {
                     new_builds.push(build);
                 }
             }
-            let mut trial = Trial::new(&mut self.rig, task.workload, &self.context);
+            let mut trial = Trial::new(&mut self.session, task.workload, &self.context);
             pipelines.extend(trial.compile_shaders(&mut self.shaders, &new_builds).pipelines);
         }
-        self.rig.compile(&pipelines);
+        self.session.compile(&pipelines);
     }
 
     /// Starts a series: until [`Self::end_series`], every task is for the same case. A task with no
@@ -158,32 +158,38 @@ impl<'a> Harness<'a> {
     /// Why a comparison with the series's reference cannot fail, if it cannot. The workload must have its
     /// reference arm.
     pub fn why_unchecked(&self, workload: &dyn Workload) -> Option<String> {
-        workload.blindness(self.series.as_ref().and_then(|series| series.reference.as_ref()))
+        workload.why_check_is_vacuous(self.series.as_ref().and_then(|series| series.reference.as_ref()))
     }
 
     /// Compiles the shaders of these arms on every core, for [`Self::plan`] to find ready.
     pub fn compile(&mut self, workload: &dyn Workload, builds: &[ArmBuild]) {
-        let planner =
-            Planner { workload, context: &self.context, forced_subgroup_size: self.rig.forced_subgroup_size };
+        let planner = Planner {
+            workload,
+            context: &self.context,
+            forced_subgroup_size: self.session.forced_subgroup_size,
+        };
         let builds: Vec<&ArmBuild> = builds.iter().collect();
         planner.compile(&mut self.shaders, &builds, &[]);
     }
 
     /// Builds an arm's plan without loading it.
     pub fn plan(&mut self, workload: &dyn Workload, build: &ArmBuild) -> Result<Plan> {
-        let planner =
-            Planner { workload, context: &self.context, forced_subgroup_size: self.rig.forced_subgroup_size };
+        let planner = Planner {
+            workload,
+            context: &self.context,
+            forced_subgroup_size: self.session.forced_subgroup_size,
+        };
         planner.plan(&mut self.shaders, build)
     }
 
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
         self.release_buffers();
-        self.rig.close()
+        self.session.close()
     }
 
     fn release_buffers(&mut self) {
-        self.rig.release_buffers();
+        self.session.release_buffers();
         if let Some(SecondBackend { session: Some(session), .. }) = &mut self.second_backend {
             session.release_buffers();
         }
@@ -194,7 +200,7 @@ impl<'a> Harness<'a> {
         let workload = task.workload;
         let mut subject = workload.name();
         let mut trials = TaskTrials {
-            first: Trial::new(&mut self.rig, workload, &self.context),
+            first: Trial::new(&mut self.session, workload, &self.context),
             second: None,
             second_backend: None,
             shaders: &mut self.shaders,
@@ -241,7 +247,7 @@ impl<'a> Harness<'a> {
         if let Some(second) = second {
             second.finish(task.mode, &mut results)?;
         }
-        results.arms.sort_by_key(|result| result.place);
+        results.arms.sort_by_key(|result| result.task_index);
         match stopped {
             Some(error) => Err(TaskError::Stopped(error, results.into())),
             None => Ok(results),
@@ -320,7 +326,7 @@ impl TaskTrials<'_, '_> {
             .filter(|_| self.task.keeps_outputs)
             .map(|outputs| self.share_equal_outputs(outputs));
         if let Some(run) = self.first.arms.last_mut().and_then(ArmResult::ran_mut) {
-            run.counterpart.exemption = exemption;
+            run.second_backend.exemption = exemption;
             run.outputs = kept;
         }
         Ok(())

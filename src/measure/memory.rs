@@ -33,7 +33,7 @@ impl Footprint {
     /// Counts one arm. An arm that `stays_loaded` waits on the device to be timed.
     pub fn add(&mut self, draft: &Draft, stays_loaded: bool) {
         let mut own_bytes = 0;
-        for (id, resource) in draft.entries() {
+        for (id, resource) in draft.resources_with_ids() {
             let bytes = resource.shape.bytes();
             if !draft.can_share(id) {
                 own_bytes += bytes;

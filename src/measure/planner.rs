@@ -62,7 +62,7 @@ impl Planner<'_> {
     /// Builds an arm's plan with the modules that are to be instrumented.
     pub fn plan_for_hazards(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
         let draft = self.workload.plan(&build.id.arm, self.context)?;
-        draft.build(|recipe| {
+        draft.map_pipelines(|recipe| {
             let preferred = self.order(build, recipe, PipelineUse::Hazards);
             let fallback = self.order(build, recipe, PipelineUse::HazardsFallback);
             shaders.pipeline(preferred).or_else(|_| shaders.pipeline(fallback))
@@ -72,7 +72,7 @@ impl Planner<'_> {
     /// Builds the plan that an arm runs, with any swapped modules in their places.
     pub fn plan(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
         let draft = self.workload.plan(&build.id.arm, self.context)?;
-        draft.build(|recipe| {
+        draft.map_pipelines(|recipe| {
             let order = self.order(build, recipe, PipelineUse::Run);
             if !has_swap(build, recipe) {
                 return shaders.pipeline(order);

@@ -32,7 +32,7 @@ pub fn subgroup_size() -> Draft {
 }
 
 /// A chain of tiny dispatches, each of which waits for the one before. They leave their count in `counter`.
-pub fn chain(dispatches: usize) -> Draft {
+pub fn dispatch_chain(dispatches: usize) -> Draft {
     let mut plan = Draft::default();
     let counter = plan.output::<u32>("counter", 1);
     plan.setup.push(Step::Fill { target: counter, word: 0 });

@@ -19,7 +19,7 @@ pub struct Schedule {
     /// it.
     pub splits: Vec<TimestampSplit>,
     /// Whether one tiny dispatch is timed along with the arms, to show the least time that any could take.
-    pub floor: bool,
+    pub times_floor: bool,
 }
 
 /// Which parts of an arm get their own pair of timestamps.

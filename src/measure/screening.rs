@@ -47,7 +47,7 @@ pub fn screen(trial: &mut Trial, shaders: &mut ShaderCompiler, screening: Screen
     for (index, result) in trial.arms.iter_mut().enumerate().filter(|(_, result)| result.is_right()) {
         if let Some(run) = result.ran_mut() {
             run.is_dropped = !may_win(index);
-            run.rough_us = if run.is_dropped { first_times[index] } else { second_times[index] };
+            run.screened_us = if run.is_dropped { first_times[index] } else { second_times[index] };
         }
     }
     Ok(())
@@ -82,11 +82,11 @@ fn check_leaders_for_hazards(
 }
 
 fn whole_arm_schedule(iterations: usize) -> Schedule {
-    Schedule { iterations: Some(iterations), splits: vec![TimestampSplit::Whole], floor: false }
+    Schedule { iterations: Some(iterations), splits: vec![TimestampSplit::Whole], times_floor: false }
 }
 
 fn is_yardstick(result: &ArmResult, screening: Screening) -> bool {
-    screening.yardstick.is_some_and(|(place, _)| result.place == Some(place))
+    screening.yardstick.is_some_and(|(place, _)| result.task_index == Some(place))
 }
 
 /// The p10 of each correct arm, scaled so that the yardstick takes the time that it took before.

@@ -65,7 +65,7 @@ impl<'t, 'a> SecondTrial<'t, 'a> {
             && let Some(first_run) = first.arms[first_index].ran_mut()
         {
             let compared = self.trial.workload.compare(&build.id.arm, outputs, second_outputs);
-            first_run.counterpart.difference = compared.err().map(|Mismatch(difference)| difference);
+            first_run.second_backend.difference = compared.err().map(|Mismatch(difference)| difference);
         }
         Ok(())
     }
@@ -118,7 +118,7 @@ impl<'t, 'a> SecondTrial<'t, 'a> {
         for (first_index, second_index) in self.pairs {
             let Some(first_run) = first.arms[first_index].ran_mut() else { continue };
             let Some(second_run) = second.arms[second_index].ran() else { continue };
-            first_run.counterpart.measurement = Some(second_run.measurement.clone());
+            first_run.second_backend.measurement = Some(second_run.measurement.clone());
             // An arm that ran alone on the first back end has served as the reference for its run on the
             // second.
             if first_run.measurement.verdict == Verdict::Unchecked

@@ -65,7 +65,7 @@ impl<'a> DeviceSession<'a> {
     }
 
     /// Turns on the check of each arm for hazards. With `is_thorough`, races are sought in every workgroup.
-    pub fn check_hazards(&mut self, is_thorough: bool, options: &DeviceOptions) {
+    pub fn enable_hazard_checks(&mut self, is_thorough: bool, options: &DeviceOptions) {
         self.hazard_checker = Some(HazardChecker::new(is_thorough, !options.no_robust));
     }
 
@@ -99,7 +99,7 @@ impl<'a> DeviceSession<'a> {
         // The largest modules take longest to compile, and should not be left to the end.
         distinct.sort_by_key(|pipeline| std::cmp::Reverse(pipeline.module().words.len()));
         let progress = self.progress;
-        self.executor.age();
+        self.executor.evict_unused_pipelines();
         self.executor.prepare(&distinct, &|| !progress.cancelled());
     }
 
@@ -141,7 +141,7 @@ impl<'a> DeviceSession<'a> {
         let mut last_words = Vec::new();
         for (draft, probe) in drafts.iter().zip(&plans) {
             let (id, output) = draft
-                .entries()
+                .resources_with_ids()
                 .find(|(_, resource)| resource.output)
                 .expect("a probe has an output");
             let words = output.shape.bytes() / 4;
@@ -163,7 +163,7 @@ impl<'a> DeviceSession<'a> {
 
     /// Measures the memory bandwidth in GB/s: the bytes read plus written by a copy far larger than the
     /// caches, over its p10 time.
-    pub fn bandwidth(&mut self) -> Result<f64> {
+    pub fn measure_bandwidth(&mut self) -> Result<f64> {
         let copy = [probes::copy(self.device())];
         match self.time_probes(&copy)? {
             [(us, probes::STREAM_WORD)] => Ok(copy[0].bytes() as f64 / us / 1e3),

@@ -67,7 +67,7 @@ impl SharedResources {
             return Ok(shared.loaded);
         }
 
-        let loaded = PlanId::unused();
+        let loaded = PlanId::new_unique();
         let draft = Draft { resources: vec![wanted.clone()], ..Draft::default() };
         executor.load(loaded, &builtin::plan(&draft)?)?;
         self.0

@@ -83,7 +83,7 @@ impl Stopwatch {
     pub fn new(executor: &mut dyn Executor, cache: Cache) -> Result<Self> {
         let device = executor.device().clone();
         let ballast = TimedPlan::load_probe(executor, &probes::ballast(&device, 1))?;
-        let floor = TimedPlan::load_probe(executor, &probes::chain(1))?;
+        let floor = TimedPlan::load_probe(executor, &probes::dispatch_chain(1))?;
         let mut evictor = None;
         if cache == Cache::Cold {
             evictor = Some(TimedPlan::load_probe(executor, &probes::evict(&device))?);

@@ -74,7 +74,7 @@ impl ArmBuild {
     pub(super) fn swapped_module(&self, stage: &PipelineRecipe) -> Option<&Module> {
         self.swaps
             .iter()
-            .find(|(swapped, _)| swapped.is_code_of(stage))
+            .find(|(swapped, _)| swapped.has_same_module(stage))
             .map(|(_, module)| module)
     }
 }

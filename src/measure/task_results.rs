@@ -24,9 +24,9 @@ pub struct TaskResults {
 
 /// One build of an arm, and what came of it.
 pub struct ArmResult {
-    pub entrant: ArmBuild,
+    pub build: ArmBuild,
     /// The build's index in the task's arms. A reference that is not among them has none.
-    pub place: Option<usize>,
+    pub task_index: Option<usize>,
     /// Names the arm and its case. Its compiler is the one that was asked for, which a user's file may not go
     /// through.
     pub identity: Identity,
@@ -51,7 +51,7 @@ pub struct ArmRun {
     /// The plan as it was loaded.
     pub plan: Plan,
     /// The statistics of each pipeline that the timed passes use.
-    pub rows: Vec<Pipeline>,
+    pub pipeline_statistics: Vec<Pipeline>,
     /// The resources that are wiped before each sample, each with the word to fill it with.
     pub fills: Vec<(ResourceId, u32)>,
     /// The times in µs, by split, then span, then iteration. A wrong arm has none.
@@ -59,10 +59,10 @@ pub struct ArmRun {
     /// The outputs of the first run, or of the run that was wrong, if the task keeps outputs.
     pub outputs: Option<Outputs>,
     /// The time that screening found, on the yardstick's scale. Only a correct arm that was screened has one.
-    pub rough_us: Option<f64>,
+    pub screened_us: Option<f64>,
     /// Whether screening stopped timing the arm, because it cannot be the fastest.
     pub is_dropped: bool,
-    pub counterpart: SecondBackendRun,
+    pub second_backend: SecondBackendRun,
 }
 
 /// What came of the same arm on the second back end.

@@ -27,7 +27,7 @@ impl TimedPlan {
 
     /// Loads a plan of built-in kernels and runs it once. All of its passes are timed as one span.
     pub fn load_probe(executor: &mut dyn Executor, draft: &Draft) -> Result<Self> {
-        let loaded = PlanId::unused();
+        let loaded = PlanId::new_unique();
         let plan = builtin::plan(draft)?;
         executor.load(loaded, &plan)?;
         executor.execute(loaded, InitialFill::FIRST)?;

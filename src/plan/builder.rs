@@ -131,7 +131,7 @@ impl PassBuilder<'_> {
     /// Binds the whole of a resource to the kernel's variable called `name`.
     pub fn bind(mut self, name: &str, resource: ResourceId, access: Access) -> Self {
         let slot = BindingSlot::Name(name.into());
-        let view = self.plan.whole(resource);
+        let view = self.plan.whole_view(resource);
         self.bindings.push(Binding { slot, view, sampler: None, texels: None, access });
         self
     }

@@ -33,7 +33,7 @@ impl Case {
     }
 
     /// The value on one axis as a person writes it, so with no quotes around a string.
-    pub(crate) fn spelt(&self, key: &str) -> Option<String> {
+    pub(crate) fn display_value(&self, key: &str) -> Option<String> {
         self.get(key).map(spell)
     }
 

@@ -12,7 +12,7 @@ pub struct Contents(Arc<LazyLock<Vec<u8>, ContentsMaker>>);
 
 impl Contents {
     /// Contents that `make` produces when they are first read.
-    pub fn later(make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
+    pub fn lazy(make: impl FnOnce() -> Vec<u8> + Send + 'static) -> Self {
         Self(Arc::new(LazyLock::new(Box::new(make))))
     }
 }
@@ -25,13 +25,13 @@ impl PartialEq for Contents {
 
 impl From<Vec<u8>> for Contents {
     fn from(bytes: Vec<u8>) -> Self {
-        Self::later(|| bytes)
+        Self::lazy(|| bytes)
     }
 }
 
 impl Default for Contents {
     fn default() -> Self {
-        Self::later(Vec::new)
+        Self::lazy(Vec::new)
     }
 }
 

@@ -16,7 +16,7 @@ pub struct PlanId(usize);
 
 impl PlanId {
     /// An id that this process has not used before.
-    pub fn unused() -> Self {
+    pub fn new_unique() -> Self {
         static NEXT: AtomicUsize = AtomicUsize::new(0);
         Self(NEXT.fetch_add(1, Ordering::Relaxed))
     }
@@ -72,7 +72,7 @@ pub trait Executor {
 
     /// Frees the cached pipelines that have been neither prepared nor loaded since the last call, unless they are built
     /// in or a plan holds them.
-    fn age(&mut self) {}
+    fn evict_unused_pipelines(&mut self) {}
 
     /// Compiles pipelines on every core, so that loading finds them ready. A failure is left for loading to report.
     /// `may_start` is asked before each compile.

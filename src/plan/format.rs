@@ -172,7 +172,7 @@ impl TexelFormat {
     }
 
     /// The format with this name, which may be WebGPU's or Vulkan's, in either case.
-    pub fn called(name: &str) -> Option<Self> {
+    pub fn from_name(name: &str) -> Option<Self> {
         // WebGPU allows `depth24plus` to be a 32-bit float.
         let name = name.trim().to_lowercase().replace("depth24plus", "depth32float");
         let name = name.trim_start_matches("vk_format_");
@@ -184,19 +184,19 @@ impl TexelFormat {
     }
 
     /// The format with this `VkFormat`.
-    pub fn numbered(number: i32) -> Option<Self> {
+    pub fn from_vulkan(number: i32) -> Option<Self> {
         let layout = LAYOUTS.iter().find(|layout| layout.number == number)?;
-        Self::called(&layout.name)
+        Self::from_name(&layout.name)
     }
 
     /// The format that has up to four colour channels of the same kind and width.
     pub fn plain(numeric: Numeric, bits: u32, channels: usize) -> Option<Self> {
         let letters = "rgba".get(..channels)?;
-        Self::called(&format!("{letters}{bits}{numeric:?}"))
+        Self::from_name(&format!("{letters}{bits}{numeric:?}"))
     }
 
     /// The format that a shader's qualifier names, such as `rgba16f`.
-    pub fn declared(qualifier: spirv::ImageFormat) -> Option<Self> {
+    pub fn from_qualifier(qualifier: spirv::ImageFormat) -> Option<Self> {
         let text = format!("{qualifier:?}").to_lowercase().replace("r11fg11fb10f", "rg11b10ufloat");
         let last_digit = text.rfind(|c: char| c.is_ascii_digit())?;
         let (channels, suffix) = text.split_at(last_digit + 1);
@@ -207,7 +207,7 @@ impl TexelFormat {
             "i" => "sint",
             other => other,
         };
-        Self::called(&format!("{channels}{webgpu_suffix}"))
+        Self::from_name(&format!("{channels}{webgpu_suffix}"))
     }
 
     pub fn is_depth(self) -> bool {
@@ -264,7 +264,7 @@ impl TryFrom<String> for TexelFormat {
     type Error = UnknownTexelFormat;
 
     fn try_from(name: String) -> Result<Self, UnknownTexelFormat> {
-        Self::called(&name).ok_or(UnknownTexelFormat { name })
+        Self::from_name(&name).ok_or(UnknownTexelFormat { name })
     }
 }
 
@@ -298,17 +298,20 @@ mod tests {
             ("D32_SFLOAT", "depth32float", 4, true),
             ("D24_UNORM_S8_UINT", "depth24unorm-stencil8", 4, false),
         ] {
-            let format = TexelFormat::called(vulkan).unwrap();
-            assert_eq!(TexelFormat::called(ours), Some(format));
+            let format = TexelFormat::from_name(vulkan).unwrap();
+            assert_eq!(TexelFormat::from_name(ours), Some(format));
             assert_eq!((format.texel_bytes, format.is_in_webgpu()), (bytes, in_webgpu), "{ours}");
         }
     }
 
     #[test]
     fn every_qualifier_of_a_shader_names_a_format() {
-        let formats = (1..).map_while(spirv::ImageFormat::from_u32).map(TexelFormat::declared);
+        let formats = (1..).map_while(spirv::ImageFormat::from_u32).map(TexelFormat::from_qualifier);
         let distinct: std::collections::HashSet<_> = formats.map(Option::unwrap).collect();
         assert_eq!(distinct.len(), 41);
-        assert_eq!(TexelFormat::declared(spirv::ImageFormat::Rg16Snorm), TexelFormat::called("rg16snorm"));
+        assert_eq!(
+            TexelFormat::from_qualifier(spirv::ImageFormat::Rg16Snorm),
+            TexelFormat::from_name("rg16snorm")
+        );
     }
 }

@@ -46,12 +46,12 @@ impl Image {
     }
 
     /// The number of mip levels in a full chain, which ends in one texel.
-    pub fn most_mips(&self) -> u32 {
+    pub fn full_mip_count(&self) -> u32 {
         self.size.into_iter().max().unwrap_or(1).ilog2() + 1
     }
 
     /// The image's size as text, such as `640x480`.
-    pub fn sides(&self) -> String {
+    pub fn size_text(&self) -> String {
         let sides: Vec<String> = self.size[..self.dimensions].iter().map(u32::to_string).collect();
         sides.join("x")
     }

@@ -125,11 +125,11 @@ impl PipelineRecipe {
 
     /// Whether one of this recipe's stages gives the same module as `code`.
     pub fn runs(&self, code: &Self) -> bool {
-        self.stages().any(|stage| stage.is_code_of(code))
+        self.stages().any(|stage| stage.has_same_module(code))
     }
 
     /// Whether two recipes give the same module, whatever they ask of subgroups.
-    pub fn is_code_of(&self, other: &Self) -> bool {
+    pub fn has_same_module(&self, other: &Self) -> bool {
         self.kernel == other.kernel && self.constants == other.constants
     }
 }

@@ -161,7 +161,7 @@ pub struct Capacity {
 
 impl<P> Plan<P> {
     /// The same plan, with `build` applied to each of its pipelines.
-    pub fn build<Q>(&self, build: impl FnMut(&P) -> Result<Q>) -> Result<Plan<Q>> {
+    pub fn map_pipelines<Q>(&self, build: impl FnMut(&P) -> Result<Q>) -> Result<Plan<Q>> {
         Ok(Plan {
             pipelines: self.pipelines.iter().map(build).collect::<Result<_>>()?,
             resources: self.resources.clone(),
@@ -183,12 +183,12 @@ impl<P> Plan<P> {
     }
 
     /// A view of the whole of a resource.
-    pub fn whole(&self, id: ResourceId) -> ResourceView {
+    pub fn whole_view(&self, id: ResourceId) -> ResourceView {
         ResourceView::whole(id, &self.resource(id).shape)
     }
 
     /// Every resource with its id.
-    pub fn entries(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
+    pub fn resources_with_ids(&self) -> impl Iterator<Item = (ResourceId, &Resource)> {
         self.resources
             .iter()
             .enumerate()
@@ -218,7 +218,7 @@ impl<P> Plan<P> {
         let is_poisoned = |resource: &Resource| {
             matches!(resource.init, Init::Poison) && (resource.output || fill != InitialFill::Carried)
         };
-        self.entries()
+        self.resources_with_ids()
             .filter(|(_, resource)| is_poisoned(resource))
             .map(|(id, _)| id)
             .collect()
@@ -283,7 +283,7 @@ impl Plan {
     /// A digest of the plan's code, its passes, and the contents of its resources that are small enough to be uniform
     /// blocks. No file's path or name goes into it.
     pub fn digest(&self) -> String {
-        let with_pipeline_keys = self.build(|pipeline| Ok(pipeline.identity().to_json())).ok();
+        let with_pipeline_keys = self.map_pipelines(|pipeline| Ok(pipeline.key().to_json())).ok();
         let mut block_digests = Vec::new();
         for (resource, contents) in self.resources.iter().zip(self.contents()) {
             if resource.shape.bytes() <= UNIFORM_BLOCK_LIMIT {

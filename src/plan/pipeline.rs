@@ -49,7 +49,7 @@ impl PipelineKey {
 
 impl PipelineSpec {
     /// The key under which the compiled pipeline can be cached.
-    pub fn identity(&self) -> PipelineKey {
+    pub fn key(&self) -> PipelineKey {
         let stage_key = |module: &Module| PipelineStageKey {
             module_hash: module.hash(),
             entry: module.reflection.entry.clone(),
@@ -119,11 +119,11 @@ pub struct Module {
     pub relies_on_robustness: bool,
     /// The byte offset in the push constants at which the shader wants the least and greatest depth. Tint clamps the
     /// depth that a shader writes to those.
-    pub depth_range_at: Option<u32>,
+    pub depth_range_offset: Option<u32>,
     /// What was changed or assumed to compile the module.
     pub notes: Vec<String>,
     /// Where in the source each instruction comes from, if the module was built to tell.
-    pub trace: Option<LineTable>,
+    pub line_table: Option<LineTable>,
 }
 
 impl Module {
@@ -141,9 +141,9 @@ impl Module {
             constants: Constants::new(),
             default_constants: Constants::new(),
             relies_on_robustness: false,
-            depth_range_at: None,
+            depth_range_offset: None,
             notes: Vec::new(),
-            trace: None,
+            line_table: None,
         }
     }
 

@@ -34,7 +34,7 @@ pub struct Reflection {
     /// Whether the entry point has workgroup memory with an initialiser, which needs a device feature.
     pub zeroes_shared_memory: bool,
     /// Whether the entry point compares depth as it samples.
-    pub compares: bool,
+    pub compares_depth: bool,
     /// Whether the module has instructions or operands that are newer than the grammar which read it.
     pub has_unknown_parts: bool,
     /// The cooperative matrix types that the module declares.
@@ -73,7 +73,7 @@ pub struct Varying {
     pub count: u32,
     /// Whether it is the second colour of dual-source blending.
     pub second_source: bool,
-    pub per: VaryingRate,
+    pub rate: VaryingRate,
 }
 
 /// The type and the number of components at each location.
@@ -155,7 +155,7 @@ pub struct DescriptorAccess {
     /// Whether the entry point stores texels to this storage image.
     pub writes: bool,
     /// Whether the entry point asks for the length of this buffer's runtime array.
-    pub measures: bool,
+    pub queries_length: bool,
     /// The set and binding, and the type, of each image that the entry point samples with this sampler.
     pub samples: Vec<([u32; 2], ImageType)>,
 }

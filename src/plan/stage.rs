@@ -118,7 +118,7 @@ impl Stage {
     }
 
     /// The stage's name in a sentence, such as `any hit`.
-    pub(crate) fn words(self) -> String {
+    pub(crate) fn prose_name(self) -> String {
         self.name().replace('_', " ")
     }
 }

@@ -52,7 +52,7 @@ fn check_size(resource: &Resource, limits: &Limits) -> Result<()> {
         ResourceShape::Image(image) if image.size.iter().any(|&side| side > limits.image_size) => {
             Err(Error::Input(format!(
                 "image `{name}` is {}, but this device allows {} on a side; use a smaller case",
-                image.sides(),
+                image.size_text(),
                 limits.image_size
             )))
         }

@@ -22,7 +22,7 @@ pub trait Workload {
     fn plan(&self, arm: &str, planning: &PlanContext) -> Result<Draft>;
 
     /// What outputs are checked against.
-    fn standard(&self) -> CheckBasis {
+    fn check_basis(&self) -> CheckBasis {
         CheckBasis::Oracle
     }
 
@@ -37,7 +37,7 @@ pub trait Workload {
     }
 
     /// The reason why an arm that computes nothing would pass the check, if it would. Passing then verifies nothing.
-    fn blindness(&self, _reference: Option<&Reference>) -> Option<String> {
+    fn why_check_is_vacuous(&self, _reference: Option<&Reference>) -> Option<String> {
         None
     }
 
@@ -74,7 +74,7 @@ pub trait Workload {
     fn arguments(&self) -> Vec<String>;
 
     /// An arm's outputs, decoded for `vkarms run` to print.
-    fn present(&self, _arm: &str, _outputs: &Outputs) -> Result<DecodedOutput> {
+    fn decode_output(&self, _arm: &str, _outputs: &Outputs) -> Result<DecodedOutput> {
         Err(Error::Input(format!("`run` cannot print the output of {}", self.suite())))
     }
 

@@ -22,7 +22,7 @@ pub fn is_summary(line: &str) -> bool {
     ];
     let names_a_run = ["bench ", "verify ", "tune "].iter().any(|command| line.starts_with(command));
     let counts_cases = line.contains(" case, ") || line.contains(" cases, ");
-    let suite_openings = suites::recordings().map(|(_, recording)| recording.summary);
+    let suite_openings = suites::recording_commands().map(|(_, recording)| recording.summary);
     let has_known_opening = OPENINGS
         .into_iter()
         .chain(suite_openings)

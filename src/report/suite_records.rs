@@ -7,7 +7,7 @@ use crate::suites::{self, Presentation, RecordingCommand};
 
 /// The suite's command that wrote a record, if this build has it.
 pub fn recording(record: &SuiteRecord) -> Option<&'static RecordingCommand> {
-    suites::recordings()
+    suites::recording_commands()
         .find(|(command, _)| *command == record.command)
         .map(|(_, recording)| recording)
 }

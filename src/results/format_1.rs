@@ -231,7 +231,7 @@ mod tests {
         #[test]
         fn the_parts_of_a_name_spell_it_again(arm in "[a-z ]{1,4}(:a=[-0-9e.:/]{0,6})?(:b_1=(true|[0-9.x]{1,5}))?") {
             let id = split_arm(&arm);
-            let settings = id.params.iter().map(|(key, _)| format!(":{key}={}", id.params.spelt(key).unwrap()));
+            let settings = id.params.iter().map(|(key, _)| format!(":{key}={}", id.params.display_value(key).unwrap()));
             prop_assert_eq!(id.name.clone() + &settings.collect::<String>(), arm);
         }
     }

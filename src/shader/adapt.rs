@@ -114,7 +114,9 @@ pub fn remove_troublesome_debugging(module: &mut Module, has_forward_references:
         // Only other non-semantic instructions may use the result of one, so they all go together.
         let mut removed_sets = HashSet::new();
         edit_instructions(module, |op, operands| match (op, &*operands) {
-            (Op::ExtInstImport, [id, name @ ..]) if reflect::text(name).starts_with(b"NonSemantic.") => {
+            (Op::ExtInstImport, [id, name @ ..])
+                if reflect::literal_string(name).starts_with(b"NonSemantic.") =>
+            {
                 removed_sets.insert(*id);
                 false
             }
@@ -132,7 +134,7 @@ fn remove_extension(module: &mut Module, name: &str) -> Result<bool> {
     if is_declared {
         module.reflection.extensions.retain(|declared| declared != name);
         edit_instructions(module, |op, operands| {
-            op != Op::Extension || reflect::text(operands) != name.as_bytes()
+            op != Op::Extension || reflect::literal_string(operands) != name.as_bytes()
         })?;
     }
     Ok(is_declared)

@@ -77,7 +77,7 @@ impl<'a> ModuleIndex<'a> {
     }
 
     /// Every instruction with this opcode inside a function.
-    pub fn all(&self, opcode: Op) -> impl Iterator<Item = &'a Instruction> {
+    pub fn with_opcode(&self, opcode: Op) -> impl Iterator<Item = &'a Instruction> {
         self.code().filter(move |instruction| instruction.class.opcode == opcode)
     }
 
@@ -138,7 +138,7 @@ impl<'a> ModuleIndex<'a> {
             .map(|function| (function.def_id(), function))
             .collect();
         let mut arguments = HashMap::<_, Vec<_>>::new();
-        for call in self.all(Op::FunctionCall) {
+        for call in self.with_opcode(Op::FunctionCall) {
             let mut operands = ids(call);
             let Some(callee) = functions.get(&operands.next()) else { continue };
             let parameters = callee.parameters.iter().filter_map(|parameter| parameter.result_id);
@@ -150,22 +150,24 @@ impl<'a> ModuleIndex<'a> {
     }
 
     /// The number of loops.
-    pub fn loops(&self) -> usize {
-        self.all(Op::LoopMerge).count()
+    pub fn count_loops(&self) -> usize {
+        self.with_opcode(Op::LoopMerge).count()
     }
 
     /// The variables that count a loop's iterations down, so that it must end.
     pub fn loop_counters(&self) -> Vec<Word> {
         let is_counter = |id: &Word| self.name(*id).is_some_and(|name| LOOP_COUNTER_NAMES.contains(&name));
-        self.all(Op::Variable)
+        self.with_opcode(Op::Variable)
             .filter_map(|variable| variable.result_id)
             .filter(is_counter)
             .collect()
     }
 
     /// The number of divisions and remainders that check their divisor.
-    pub fn checked_divisions(&self) -> usize {
-        self.all(Op::FunctionCall).filter(|call| self.is_checked_division(call)).count()
+    pub fn count_checked_divisions(&self) -> usize {
+        self.with_opcode(Op::FunctionCall)
+            .filter(|call| self.is_checked_division(call))
+            .count()
     }
 
     fn is_checked_division(&self, call: &Instruction) -> bool {
@@ -198,7 +200,7 @@ impl<'a> ModuleIndex<'a> {
     }
 
     /// The number of private or local arrays that are set to zero, by an initialiser or by a store.
-    pub fn zeroed_private_arrays(&self) -> usize {
+    pub fn count_zeroed_private_arrays(&self) -> usize {
         let is_null = |id| self.definition(id).is_some_and(|value| value.class.opcode == Op::ConstantNull);
         let zeroed_variable = |instruction: &'a Instruction| match instruction.class.opcode {
             Op::Variable if ids(instruction).any(is_null) => Some(instruction),
@@ -220,7 +222,7 @@ impl<'a> ModuleIndex<'a> {
     }
 
     /// The number of atomic instructions.
-    pub fn atomics(&self) -> usize {
+    pub fn count_atomics(&self) -> usize {
         self.code()
             .filter(|instruction| instruction.class.opname.starts_with("Atomic"))
             .count()

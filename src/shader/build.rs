@@ -87,7 +87,7 @@ impl ModuleBuilder<'_> {
 
     /// Gives the module a line table, if one is wanted and it has none. `markers` are those in its WGSL.
     fn with_line_table(&self, mut module: Module, markers: Option<&MarkerPlaces>) -> Result<Module> {
-        if self.request.wants_lines() && module.trace.is_none() {
+        if self.request.wants_lines() && module.line_table.is_none() {
             lines::add_line_table(&mut module, markers)?;
         }
         Ok(module)
@@ -129,9 +129,9 @@ impl ModuleBuilder<'_> {
         let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
         let kernel = KernelSource::File(builtin::unpack(name, folder.path())?);
         let request = CompileRequest { kernel, purpose: self.request.purpose, ..CompileRequest::default() };
-        let mut module = build(&request, self.memo, self.progress).only(&request.kernel)?;
+        let mut module = build(&request, self.memo, self.progress).into_only_module(&request.kernel)?;
 
-        if let Some(table) = &mut module.trace {
+        if let Some(table) = &mut module.line_table {
             let temporary = folder.path().to_string_lossy();
             table.rename_files(|file| file.replacen(&*temporary, builtin::GLSL_FOLDER, 1));
         }
@@ -190,7 +190,7 @@ impl ModuleBuilder<'_> {
         let hide_temporary = |text: &str| text.replace(&*temporary.to_string_lossy(), &shown_name);
         for (_, module) in &mut self.result.entries {
             match module {
-                Ok(Module { trace: Some(table), .. }) => table.rename_files(hide_temporary),
+                Ok(Module { line_table: Some(table), .. }) => table.rename_files(hide_temporary),
                 Err(
                     ErrorRecord::Input(why) | ErrorRecord::Unsupported(why) | ErrorRecord::Environment(why),
                 ) => *why = hide_temporary(why),

@@ -70,7 +70,7 @@ pub fn names() -> Vec<String> {
 
 /// Whether a name starts with the folder of some built-in kernels. The kernel itself need not exist, since an old
 /// result may name one that has been removed.
-pub fn is_in_a_folder(name: &str) -> bool {
+pub fn has_builtin_folder(name: &str) -> bool {
     static FOLDERS: LazyLock<HashSet<String>> = LazyLock::new(|| {
         let folder_of = |name: &String| name.split_once('/').map(|(folder, _)| folder.to_owned());
         names().iter().filter_map(folder_of).collect()
@@ -114,7 +114,7 @@ pub fn unpack(name: &str, folder: &Path) -> Result<ShaderFile> {
 
 /// The plan of a draft that has only built-in kernels, as shaderc compiled them.
 pub fn plan(draft: &Draft) -> Result<Plan> {
-    draft.build(|recipe| {
+    draft.map_pipelines(|recipe| {
         let pipeline = PipelineSpec {
             partners: Vec::new(),
             stages: vec![module(&recipe.to_string())?],

@@ -39,7 +39,7 @@ fn has_pair(tokens: &[&str], wanted: [&str; 2]) -> bool {
 }
 
 /// Why a file is skipped, if its extension is of no language that vkarms reads but it looks like a shader all the same.
-pub fn left_out(path: &Path) -> Option<String> {
+pub fn reason_for_skipping(path: &Path) -> Option<String> {
     let extension = path.extension().unwrap_or_default().to_string_lossy().to_ascii_lowercase();
     let foreign = FOREIGN_LANGUAGES
         .iter()

@@ -9,7 +9,7 @@ use crate::{Error, Result};
 
 /// The text of `SUITE/FILE.comp` or `SUITE/FILE.wgsl`, with each included file in place of the first directive that
 /// names it. Comments and conditions stay.
-pub fn joined(name: &str) -> Result<String> {
+pub fn join_includes(name: &str) -> Result<String> {
     let mut out = String::new();
     append_file(name, &mut HashSet::new(), &mut out)?;
     Ok(out)

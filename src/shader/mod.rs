@@ -23,8 +23,8 @@ mod toolchain;
 pub mod twin;
 
 pub use self::build::build;
-pub use self::external::{included_names, left_out, promises_an_entry_point};
-pub use self::join::joined;
+pub use self::external::{included_names, promises_an_entry_point, reason_for_skipping};
+pub use self::join::join_includes;
 pub use self::memo::Memo;
 pub use self::partner::pipeline;
 pub use self::request::{Compile, CompileRequest, CompileResult, Purpose};

@@ -82,7 +82,7 @@ impl CompileRequest {
 
     /// The part of the request that the compiler sees, so that requests with equal parts can share one compile.
     /// SPIR-V takes its constants later, but WGSL's compilers bake them in.
-    pub fn compilation(&self) -> Self {
+    pub fn compiler_input(&self) -> Self {
         let language = self.kernel.source().and_then(compile::language);
         if language.is_none_or(|language| language == Language::Wgsl) {
             return self.clone();
@@ -99,7 +99,7 @@ impl CompileRequest {
 
 impl CompileResult {
     /// The module of a kernel that must have one entry point, or have had one named.
-    pub fn only(mut self, kernel: &KernelSource) -> Result<Module> {
+    pub fn into_only_module(mut self, kernel: &KernelSource) -> Result<Module> {
         let names: Vec<_> = self
             .entries
             .iter()

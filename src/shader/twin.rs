@@ -124,7 +124,7 @@ mod tests {
             for compiler in [Compiler::Tint, Compiler::Naga] {
                 let request =
                     CompileRequest::new(&KernelSource::Builtin(name.clone()).into(), compiler.into());
-                let twin = build(&request, &mut Memo::default(), &()).only(&request.kernel);
+                let twin = build(&request, &mut Memo::default(), &()).into_only_module(&request.kernel);
                 match twin.map(|twin| interface(&twin)) {
                     Ok((size, names))
                         if size == glsl.reflection.workgroup_size && names.is_subset(&declared) => {}

@@ -26,8 +26,8 @@ use std::path::PathBuf;
 
 pub use self::registry::{Arm, ArmSet, arms};
 pub(crate) use self::registry::{
-    Flag, Presentation, RecordingCommand, Study, Suite, SuiteAction, SuiteCommand, names, parsed, recordings,
-    select,
+    Flag, Presentation, RecordingCommand, Study, Suite, SuiteAction, SuiteCommand, names, parse_arguments,
+    recording_commands, select,
 };
 use crate::plan::DEFAULT_SEED;
 

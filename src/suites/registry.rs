@@ -24,14 +24,14 @@ pub struct Suite {
     /// The flags of another suite that this suite also accepts.
     pub borrowed_flags: &'static [&'static str],
     /// The flags that need one value each to select a single case, as a phrase for `run`'s error message.
-    pub flags_of_a_case: &'static str,
+    pub single_case_flags: &'static str,
     /// The flag by which users add arms of their own to the suite, or an empty string if it has none.
-    pub flag_of_own_arms: &'static str,
+    pub own_arms_flag: &'static str,
     /// Lists the names of the arms that the user added with that flag.
     pub own_arms: fn(&Options) -> Vec<String>,
     /// The metrics that count the deviations which the oracle tolerates. Each comes with the words that follow
     /// its total in a sentence, as in "12 pixel(s) were darkened by the cap".
-    pub allowances: &'static [(&'static str, &'static str)],
+    pub tolerated_metrics: &'static [(&'static str, &'static str)],
     /// The sections that the suite adds to a report page.
     pub studies: &'static [Study],
     /// The commands that the suite adds to the program.
@@ -50,10 +50,10 @@ impl Suite {
             workloads,
             flags: |_| Vec::new(),
             borrowed_flags: &[],
-            flags_of_a_case: "its flags",
-            flag_of_own_arms: "",
+            single_case_flags: "its flags",
+            own_arms_flag: "",
             own_arms: |_| Vec::new(),
-            allowances: &[],
+            tolerated_metrics: &[],
             studies: &[],
             commands: &[],
         }
@@ -80,7 +80,7 @@ pub struct SuiteCommand {
 }
 
 /// Extracts the arguments that a command declared with `T::augment_args`.
-pub fn parsed<T: clap::FromArgMatches>(matches: &ArgMatches) -> T {
+pub fn parse_arguments<T: clap::FromArgMatches>(matches: &ArgMatches) -> T {
     T::from_arg_matches(matches).expect("clap has checked the arguments")
 }
 
@@ -104,7 +104,7 @@ pub struct RecordingCommand {
     /// A phrase that tells this command's record from the other results on a page.
     pub summary: &'static str,
     /// Columns that the record's first table always has, by which a saved CSV file is recognised.
-    pub telling_columns: &'static [&'static str],
+    pub identifying_columns: &'static [&'static str],
 }
 
 /// A suite's record in the form in which a terminal or a page shows it.
@@ -165,7 +165,7 @@ pub fn select(name: Option<&str>) -> Result<Vec<&'static Suite>> {
 }
 
 /// Each of the suites' commands that makes a record, with its name.
-pub fn recordings() -> impl Iterator<Item = (&'static str, &'static RecordingCommand)> {
+pub fn recording_commands() -> impl Iterator<Item = (&'static str, &'static RecordingCommand)> {
     let commands = SUITES.iter().flat_map(|suite| suite.commands);
     commands.filter_map(|command| match &command.action {
         SuiteAction::Record(recording) => Some((command.name, recording)),

@@ -46,7 +46,7 @@ impl Describer<'_> {
 
     /// The text of a place's line, if the module has its source.
     fn source_line(&self, place: &Place) -> Option<String> {
-        let line_table = self.module.trace.as_ref()?;
+        let line_table = self.module.line_table.as_ref()?;
         let source = line_table.sources.get(place.file.as_ref()?)?;
         let line_index = (place.line? as usize).checked_sub(1)?;
         let line = source.lines().nth(line_index)?;

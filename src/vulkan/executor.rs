@@ -87,7 +87,7 @@ impl VulkanExecutor {
 
     /// Compiles a pipeline, or takes it from the cache.
     fn compile(&mut self, pipeline: &PipelineSpec) -> Result<Arc<CompiledPipeline>> {
-        let identity = pipeline.identity();
+        let identity = pipeline.key();
         if let Some(compiled) = self.compiled.get(&identity) {
             return Ok(Arc::clone(compiled));
         } else if pipeline.declares(DescriptorHeapEXT) {
@@ -198,14 +198,14 @@ impl Executor for VulkanExecutor {
         Ok(Inspection { notes, ..inspection })
     }
 
-    fn age(&mut self) {
+    fn evict_unused_pipelines(&mut self) {
         // This frees the pipelines that have not been used since the last call. Built-in kernels are always kept.
         self.compiled.age(|_, compiled| compiled.is_built_in);
     }
 
     fn prepare(&mut self, pipelines: &[Arc<PipelineSpec>], may_start: &(dyn Fn() -> bool + Sync)) {
         let mut new: indexmap::IndexMap<_, _> =
-            pipelines.iter().map(|pipeline| (pipeline.identity(), pipeline)).collect();
+            pipelines.iter().map(|pipeline| (pipeline.key(), pipeline)).collect();
         new.retain(|identity, _| self.compiled.get(identity).is_none());
         let new: Vec<_> = new.into_iter().collect();
 
@@ -255,8 +255,11 @@ impl Executor for VulkanExecutor {
             let objects = self.create_objects(&plan)?;
             let old = &self.loaded_plans[id];
             let new = LoadedPlan::new(&self.context, plan, old.compiled.clone(), objects)?;
-            let owned: Vec<_> =
-                new.plan.entries().filter(|(_, resource)| resource.borrowed.is_none()).collect();
+            let owned: Vec<_> = new
+                .plan
+                .resources_with_ids()
+                .filter(|(_, resource)| resource.borrowed.is_none())
+                .collect();
             if !owned.is_empty() {
                 let recorder = CommandRecorder::new(&self.context, &mut self.commands, 0)?;
                 recorder.full_barrier();
@@ -375,7 +378,7 @@ mod tests {
     fn validation_passes_derived_barriers_and_catches_a_missing_one() {
         let options = DeviceOptions { validate: true, ..DeviceOptions::default() };
         let mut executor = VulkanExecutor::open(&options, Duration::MAX).unwrap();
-        let copies = PlanId::unused();
+        let copies = PlanId::new_unique();
         // The validation layer overlooks two dispatches that both write, so the second of these only reads.
         let mut plan = Draft::default();
         let [a, b, c] = ["a", "b", "c"].map(|name| plan.scratch::<[u32; 4]>(name, 1));

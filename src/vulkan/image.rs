@@ -277,7 +277,7 @@ fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInf
         let plan::Image { format, layers, mips, .. } = shape;
         return Err(lacking(&format!(
             "a {} image of {format} with {layers} layers and {mips} levels",
-            shape.sides()
+            shape.size_text()
         )));
     }
 

@@ -147,7 +147,7 @@ impl BoundPass {
         push_constants.resize(compiled.layout.push_constants.size as usize, 0);
 
         // A shader from Tint may read the viewport's depth range from the push constants.
-        if let Some(offset) = module.depth_range_at.map(|offset| offset as usize) {
+        if let Some(offset) = module.depth_range_offset.map(|offset| offset as usize) {
             if pass.push_constants.len() > offset {
                 return Err(Error::Unsupported(
                     "Tint put its depth range where the vertex shader has immediates".into(),

@@ -83,7 +83,7 @@ impl Features {
         }
 
         if !self.has_stage(reflection.stage) {
-            return Some(format!("{} shaders", reflection.stage.words()));
+            return Some(format!("{} shaders", reflection.stage.prose_name()));
         }
 
         // Only the driver can judge an extension that is newer than the registry.

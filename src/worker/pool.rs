@@ -205,7 +205,7 @@ impl<'a> PoolThread<'a> {
     }
 
     /// Runs `foreground` on this thread, while `background` compiles on another with the spare compiler.
-    pub fn beside<A: Send, B>(
+    pub fn with_background_compile<A: Send, B>(
         &mut self,
         background: impl FnOnce(&mut ShaderCompiler) -> A + Send,
         foreground: impl FnOnce(&mut Self) -> B,
@@ -254,7 +254,7 @@ impl<'a> PoolThread<'a> {
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
         let pipeline = shader::pipeline(modules, subgroups, state)?;
-        let keeps_lines = pipeline.module().trace.is_some();
+        let keeps_lines = pipeline.module().line_table.is_some();
         let is_graphics = pipeline.module().reflection.stage.family() == StageFamily::Graphics;
 
         let mut choice = self.current.clone();
@@ -282,8 +282,9 @@ impl<'a> PoolThread<'a> {
         self.effort.driver_ms += inspection.driver_ms;
 
         let mut inspected = Vec::new();
-        for (row, (_, executable)) in
-            rows.into_iter().zip(hardware::parts(&pipeline, &inspection.executables))
+        for (row, (_, executable)) in rows
+            .into_iter()
+            .zip(hardware::match_executables(&pipeline, &inspection.executables))
         {
             let texts = executable
                 .map(|executable| executable.representations.clone())

@@ -131,7 +131,7 @@ impl Executor for RemoteExecutor<'_> {
         }
     }
 
-    fn age(&mut self) {
+    fn evict_unused_pipelines(&mut self) {
         if self.worker.is_running() {
             _ = self.tell(&WorkerRequest::Age, &[]);
         }

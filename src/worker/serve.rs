@@ -83,7 +83,7 @@ impl Server {
                 send_answer(self.executor()?.inspect(&pipeline, representations)?);
             }
             WorkerRequest::Age => {
-                self.executor()?.age();
+                self.executor()?.evict_unused_pipelines();
                 send_answer(());
             }
             WorkerRequest::Prepare(pipelines) => {

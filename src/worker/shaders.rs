@@ -63,7 +63,7 @@ impl<'a> CompileWorker<'a> {
         if self.progress.cancelled() {
             return Err(Error::Interrupted);
         }
-        self.build(request)?.only(&request.kernel)
+        self.build(request)?.into_only_module(&request.kernel)
     }
 }
 
@@ -146,7 +146,7 @@ impl Compile for ShaderCompiler<'_> {
 
         let mut by_compilation: IndexMap<_, Vec<_>> = IndexMap::new();
         for request in requests {
-            by_compilation.entry(request.compilation()).or_default().push(request);
+            by_compilation.entry(request.compiler_input()).or_default().push(request);
         }
         let batches: Vec<_> = by_compilation
             .values()

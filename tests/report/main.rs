@@ -30,7 +30,7 @@ fn results(device: &str, sizes: &[u32]) -> Value {
                 "suite": "job", "arm": arm, "compiler": "shaderc", "case": { "n": size }, "verified": verified,
                 "p10_us": time(1.0), "p50_us": time(1.1), "p90_us": time(1.3), "mean_us": time(1.1),
                 "ratio": (verified && arm != "base").then_some(ratio),
-                "samples_us": Vec::from_iter([1.0, 1.1, 1.1, 1.3].into_iter().filter_map(time)),
+                "samples_us": [1.0, 1.1, 1.1, 1.3].into_iter().filter_map(time).collect::<Vec<_>>(),
                 "metrics": {}, "dispatches": 1, "pipelines": [0], "phases": [], "steps": [],
             }));
         }
@@ -202,5 +202,5 @@ fn a_split_plot_starts_with_the_fastest_and_says_that_it_is_a_part() {
         Some((colour.to_owned(), heights.iter().map(|height| height - heights[0]).collect::<Vec<_>>()))
     };
     let marks = arms.iter().map(|(arm, _)| mark(first, arm).or(mark(second, arm)).unwrap());
-    assert_eq!(std::collections::HashSet::<_>::from_iter(marks).len(), 14);
+    assert_eq!(marks.collect::<std::collections::HashSet<_>>().len(), 14);
 }

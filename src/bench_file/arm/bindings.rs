@@ -108,7 +108,7 @@ impl PassAssembler<'_, '_, '_> {
         let sampler = resource.sampler.map(|name| self.store.sampler(name));
         let (view, texels) = if kind == DescriptorKind::Sampler {
             let id = self.store.sampler(name);
-            (self.store.plan.whole(id), None)
+            (self.store.plan.whole_view(id), None)
         } else if is_uniform_block {
             (self.uniform_block_view(descriptors, name)?, None)
         } else {
@@ -206,7 +206,11 @@ fn bound_bytes(aliases: &[&Descriptor], bytes: u64, padded_bytes: u64) -> u64 {
             _ => padded_bytes,
         }
     };
-    let for_length_queries = aliases.iter().filter(|alias| alias.uses.measures).map(in_whole_elements).min();
+    let for_length_queries = aliases
+        .iter()
+        .filter(|alias| alias.uses.queries_length)
+        .map(in_whole_elements)
+        .min();
     let for_any_access = aliases.iter().map(in_whole_elements).max();
     for_length_queries.or(for_any_access).unwrap_or(padded_bytes)
 }

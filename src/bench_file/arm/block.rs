@@ -67,7 +67,7 @@ impl PassAssembler<'_, '_, '_> {
         let resource = &mut self.store.plan.resources[id.0];
         resource.shape = ResourceShape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
         resource.init = Init::Data(bytes.into());
-        Ok(self.store.plan.whole(id))
+        Ok(self.store.plan.whole_view(id))
     }
 
     /// The bytes of the pass's push constants, filled from `push`.

@@ -66,7 +66,7 @@ impl PassAssembler<'_, '_, '_> {
         array: &BenchArray,
     ) -> Result<TexelFormat> {
         let name = &array.name;
-        let qualifier = TexelFormat::declared(declared.format);
+        let qualifier = TexelFormat::from_qualifier(declared.format);
         // A buffer with no `format` takes the shader's, or else has one channel of its own type.
         let one_channel = TexelFormat::plain(array.element.numeric(), array.element.bits(), 1);
         let format = array.format.or(qualifier).or(one_channel).unwrap_or_default();
@@ -101,7 +101,7 @@ impl PassAssembler<'_, '_, '_> {
         name: &str,
     ) -> Result<()> {
         let image = *self.store.image(view);
-        let sides = image.sides();
+        let sides = image.size_text();
         let layers = view.layers.len();
         let is_cube = declared.dimension == Dim::DimCube;
         let unarrayed_layers = if is_cube { CUBE_FACES } else { 1 };
@@ -147,7 +147,7 @@ impl PassAssembler<'_, '_, '_> {
             }
         }
 
-        let compares = self.stages.iter().any(|stage| stage.reflection.compares);
+        let compares = self.stages.iter().any(|stage| stage.reflection.compares_depth);
         let problem = if compares && !(has_comparison_sampler && has_depth_image) {
             "compares as it samples; give its image a depth format, and its sampler a `compare`"
         } else if !compares && has_comparison_sampler {

@@ -147,6 +147,6 @@ fn check_stage(scope: BenchScope, place: &SpannedValue, found: Stage, wanted: St
         }
         _ => "only compute, vertex and fragment shaders can be timed, so use `vkarms stats` for it",
     };
-    let problem = format!("{place} is a {} shader, not a {} one", found.words(), wanted.words());
+    let problem = format!("{place} is a {} shader, not a {} one", found.prose_name(), wanted.prose_name());
     Err(scope.error(place, format!("{problem}; {remedy}")))
 }

@@ -199,7 +199,7 @@ impl<'p> PassAssembler<'p, '_, '_> {
             return Ok(());
         }
         let name = &self.store.plan.resource(view.resource).name;
-        let whole = self.store.plan.whole(view.resource);
+        let whole = self.store.plan.whole_view(view.resource);
         let part = if self.store.is_uninitialised(&whole) { "" } else { "a part of " };
         let problem = format!("{reader} reads {part}`{name}`, which no earlier pass writes");
         Err(self.scope.error(place, format!("{problem}; give it a `fill` or a `file`")))

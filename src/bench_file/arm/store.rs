@@ -77,7 +77,7 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
         let name = resource.name;
         let id = self.find_or_add(place, name, kind)?;
         let array = Rc::clone(&self.arrays[&id]);
-        let mut view = self.plan.whole(id);
+        let mut view = self.plan.whole_view(id);
 
         let range_of =
             |slice, length, unit| evaluate_slice(scope, place, slice, length, &format!("{unit} of `{name}`"));
@@ -196,7 +196,9 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
             .shape
             .image()
             .is_some_and(|image| image.format.is_depth());
-        if is_depth && let Some(part) = self.plan.whole(id).parts().find(|part| self.is_uninitialised(part)) {
+        if is_depth
+            && let Some(part) = self.plan.whole_view(id).parts().find(|part| self.is_uninitialised(part))
+        {
             let mip = part.span.start;
             let layer = part.layers.start;
             let problem = format!("arm `{}` never draws into {name}[{mip}, {layer}]", arm.name);

@@ -112,8 +112,8 @@ impl DataEntry<'_> {
             let sides = image_sides_in_file(&file, array.channels(), image.layers);
             let side_texts: Vec<String> = sides.iter().map(u64::to_string).collect();
             let file_size = side_texts.join("x");
-            if sides.len() > 1 && sides.len() == image.dimensions && file_size != image.sides() {
-                return refuse(format!("is {file_size}"), format!("is {}", image.sides()));
+            if sides.len() > 1 && sides.len() == image.dimensions && file_size != image.size_text() {
+                return refuse(format!("is {file_size}"), format!("is {}", image.size_text()));
             }
         }
         let file_count = array.element.count(file.bytes.len());

@@ -83,7 +83,7 @@ impl DataEntry<'_> {
         let format = array.format.unwrap_or_default();
         let mut image =
             Image { format, dimensions: sides.len(), size, mips: 1, layers, usage: ImageUsage::default() };
-        let size_text = image.sides();
+        let size_text = image.size_text();
         let longest_side = limits.image_size;
         if size.iter().any(|&side| side > longest_side) {
             return Err(self.misfit(format!(
@@ -91,7 +91,7 @@ impl DataEntry<'_> {
             )));
         }
 
-        let most_mips = image.most_mips();
+        let most_mips = image.full_mip_count();
         if let Some(mips) = &data.mips {
             image.mips = match mips.get_ref().as_bool() {
                 Some(false) => 1,

@@ -37,7 +37,7 @@ pub struct ArmVariant {
     /// For each parameter that tunes the arm, the index of its value in its list.
     pub levels: Vec<u32>,
     /// The value of each parameter that tunes the arm.
-    pub point: ParameterValues,
+    pub params: ParameterValues,
 }
 
 /// A bench file's parameters, sorted by their roles. The cases are listed at once, and the variants on demand.
@@ -143,7 +143,7 @@ impl Sweep {
         params.extend(case.clone());
         let mut used = &self.usage.job;
         if let Some(variant) = variant {
-            params.extend(variant.point.clone());
+            params.extend(variant.params.clone());
             used = &self.usage.arms[variant.arm];
         }
 

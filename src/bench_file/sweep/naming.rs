@@ -24,7 +24,7 @@ impl Sweep {
             id.arm += &format!(":{name}={}", value_label(&params[name]));
             id.params = id.params.with(name, to_json(&params[name]));
         }
-        ArmVariant { id, arm, levels, point: params }
+        ArmVariant { id, arm, levels, params }
     }
 
     /// The variant that an id from saved results refers to, if the file still has its arm and its values. The id
@@ -44,7 +44,7 @@ impl Sweep {
         for axis in axes {
             let level = if let Some(recorded) = id.params.get(axis.name()) {
                 // Results of format 1 have only the text of a value.
-                let label = id.params.spelt(axis.name());
+                let label = id.params.display_value(axis.name());
                 let is_recorded = |value| to_json(value) == *recorded || Some(value_label(value)) == label;
                 axis.values.iter().position(is_recorded)? as u32
             } else {
@@ -143,7 +143,7 @@ impl Sweep {
             if role == ParameterRole::Cases {
                 continue;
             }
-            let values = variants.iter().filter_map(|variant| variant.point.get(name));
+            let values = variants.iter().filter_map(|variant| variant.params.get(name));
             let distinct: IndexSet<String> = values.map(value_argument).collect();
             let arguments: Vec<String> = distinct.into_iter().collect();
             if !arguments.is_empty() {

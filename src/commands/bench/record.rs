@@ -35,14 +35,14 @@ pub fn run_and_record(
             let ArmOutcome::Ran(run) = arm.outcome else { continue };
             let mut measurement = recorder.add_run(&run);
             if measurement.is_wrong() {
-                measurement.reproduce = selection.reproduce_command("verify", workload, &arm.entrant);
+                measurement.reproduce = selection.reproduce_command("verify", workload, &arm.build);
             }
             record.results.push(measurement);
 
             let pipelines = run.plan.timed.iter().map(|pass| Arc::clone(run.plan.pipeline(pass))).collect();
             extras.push(ArmExtras { pipelines, outputs: run.outputs });
         }
-        add_device_measurements(&mut record, &mut harness.rig)
+        add_device_measurements(&mut record, &mut harness.session)
     });
 
     record.envelope = recorder.finish(harness, stop, !record.results.is_empty(), "no arm can run")?;
@@ -52,7 +52,7 @@ pub fn run_and_record(
 
 /// A record that has only its device and its conditions.
 pub fn empty_record(harness: &Harness, selection: &Selection) -> Bench {
-    let conditions = selection.conditions(harness.rig.cache);
+    let conditions = selection.conditions(harness.session.cache);
     Bench { device: harness.device().clone(), conditions, ..Bench::default() }
 }
 
@@ -65,7 +65,7 @@ pub fn add_device_measurements(record: &mut Bench, session: &mut DeviceSession) 
         .iter()
         .any(|result| result.bytes.is_some() && result.time.p10_us.is_some());
     if needs_bandwidth && record.conditions.bandwidth_gb_per_s.is_none() {
-        record.conditions.bandwidth_gb_per_s = Some(session.bandwidth()?);
+        record.conditions.bandwidth_gb_per_s = Some(session.measure_bandwidth()?);
     }
     Ok(())
 }

@@ -51,7 +51,10 @@ pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
 
     let mut measurement = run.measurement;
     measurement.warnings.extend(task.workload.notices());
-    let decoded = match run.outputs.map(|outputs| task.workload.present(&measurement.arm, &outputs)) {
+    let decoded = match run
+        .outputs
+        .map(|outputs| task.workload.decode_output(&measurement.arm, &outputs))
+    {
         Some(Ok(decoded)) => decoded,
         Some(Err(error)) if !measurement.is_wrong() => return Err(error),
         // A wrong output may be impossible to decode, and then its verdict is still worth returning.
@@ -80,13 +83,13 @@ fn check_selection(selection: &Selection) -> Result<()> {
 fn only_case<'a>(selection: &Selection, cases: &'a [CaseArms]) -> Result<&'a CaseArms> {
     let suite = suites::select(selection.suite.as_deref())?[0];
     let [case] = cases else {
-        let flags = suite.flags_of_a_case;
+        let flags = suite.single_case_flags;
         return Err(Error::Input(format!(
             "`run` takes one case; give --input FILE, or one value each for {flags}"
         )));
     };
     if let [named, added, ..] = &case.arms[..] {
-        let flag = suite.flag_of_own_arms;
+        let flag = suite.own_arms_flag;
         return Err(Error::Input(format!(
             "`run` takes one arm, and {flag} adds `{}` to `{}`; leave out --arm or {flag}",
             added.arm, named.arm

@@ -37,6 +37,6 @@ impl Timing {
         if self.steps {
             splits.push(TimestampSplit::Passes);
         }
-        Ok(Schedule { iterations: self.iterations.map(|count| count as usize), splits, floor: false })
+        Ok(Schedule { iterations: self.iterations.map(|count| count as usize), splits, times_floor: false })
     }
 }

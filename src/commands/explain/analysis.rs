@@ -59,7 +59,7 @@ pub fn explain_job(
 ) -> (Vec<Explained>, JobResult) {
     let device = thread.target().map(|target| target.device.clone()).unwrap_or_default();
     let is_radv = device.driver_id == Some(RADV);
-    let (modules_with_lines, mut plain) = thread.beside(
+    let (modules_with_lines, mut plain) = thread.with_background_compile(
         |compiler| is_radv.then(|| job.build(compiler, Purpose::Lines)),
         |thread| job.run(thread, true),
     );

@@ -257,11 +257,11 @@ fn count_contents(module: &Module) -> Result<Counts> {
     Ok(Counts {
         instructions: index.code().count() as u64,
         clamps: index.clamps().len() as u64,
-        loops: index.loops() as u64,
+        loops: index.count_loops() as u64,
         loop_guards: index.loop_counters().len() as u64,
         zeroed_shared_bytes: if reflection.zeroes_shared_memory { reflection.shared_bytes } else { 0 },
-        zeroed_private_arrays: index.zeroed_private_arrays() as u64,
-        division_guards: index.checked_divisions() as u64,
-        atomics: index.atomics() as u64,
+        zeroed_private_arrays: index.count_zeroed_private_arrays() as u64,
+        division_guards: index.count_checked_divisions() as u64,
+        atomics: index.count_atomics() as u64,
     })
 }

@@ -74,7 +74,7 @@ fn locate(compiler: &mut ShaderCompiler, plain: &CompileRequest, totals: &Counts
             }
         }
     }
-    Some(LocatedGuards { counts, sources: module.trace?.sources })
+    Some(LocatedGuards { counts, sources: module.line_table?.sources })
 }
 
 /// The totals as guards at an unknown place.
@@ -100,7 +100,7 @@ fn count_by_place(module: &Module) -> Result<GuardCounts> {
     let parsed = added::load(&module.words)?;
     let mut counts = GuardCounts::new();
     for (line, kind) in ModuleIndex::new(&parsed).guards_by_line() {
-        let place = line.and_then(|line| module.trace.as_ref()?.place(line));
+        let place = line.and_then(|line| module.line_table.as_ref()?.place(line));
         *counts.entry((place.cloned().unwrap_or_default(), kind)).or_default() += 1;
     }
     Ok(counts)

@@ -48,7 +48,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
     let launcher = options.targets.launcher()?;
     let inputs = LoweringInputs::new(&options.paths)?;
     if let Some(path) = &options.patch {
-        patch::PATCH_FILE.check(path, &Inputs::new(options.inputs()))?;
+        patch::PATCH_FILE.check(path, &Inputs::new(options.input_files()))?;
     }
     let selections = options.selections(&inputs)?;
     let robust_buffer_access = !options.targets.device.no_robust;
@@ -66,7 +66,7 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         let harness = harness.insert(Harness::new(session, ShaderCompiler::new(&launcher, progress)));
         record.devices.push(harness.device().clone());
         cases = options::make_cases(&selections, harness)?;
-        dispatched = kernels::dispatched_kernels(&cases, harness.planning(), &mut record);
+        dispatched = kernels::dispatched_kernels(&cases, harness.plan_context(), &mut record);
     }
     if is_timed && !inputs.wgsl.is_empty() && !options.can_run_users_files(&inputs) {
         warnings.add(UNTIMED_FILE_WARNING.into());

@@ -48,7 +48,7 @@ pub struct Options {
 
 impl Options {
     /// The files that the run reads: those that the options name, and those that a bench file among them names.
-    pub(crate) fn inputs(&self) -> Vec<PathBuf> {
+    pub(crate) fn input_files(&self) -> Vec<PathBuf> {
         let mut inputs = self.paths.clone();
         for path in self.paths.iter().filter(|path| paths::has_ending(path, "toml")) {
             inputs.extend(bench_file::inputs(path, &self.file.params));

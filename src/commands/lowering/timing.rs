@@ -28,10 +28,10 @@ impl BuildTimer<'_, '_> {
         let total = kernels.len() as u64;
         for case in cases.into_iter().rev() {
             for id in &case.arms {
-                let Ok(draft) = case.workload.plan(&id.arm, self.harness.planning()) else { continue };
+                let Ok(draft) = case.workload.plan(&id.arm, self.harness.plan_context()) else { continue };
                 let done = kernels.iter().filter(|kernel| kernel.timed_in.is_some()).count() as u64;
                 let doing = format!("timing {} {}", case.workload.suite(), id.arm);
-                self.harness.rig.progress.advance(done, total, &doing);
+                self.harness.session.progress.advance(done, total, &doing);
 
                 let mut in_this_arm: Vec<&mut KernelBuilds> = kernels
                     .iter_mut()
@@ -89,7 +89,7 @@ impl BuildTimer<'_, '_> {
         }
         self.record.errors.extend(results.errors);
         for result in results.arms {
-            let config = result.place.map(|index| configs[index]);
+            let config = result.task_index.map(|index| configs[index]);
             self.add_result(result, config, draft, kernels);
         }
 

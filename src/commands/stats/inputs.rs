@@ -277,7 +277,7 @@ impl<'a> JobListBuilder<'a> {
 
     /// Lists a file in no known language as skipped, if there is a reason to tell the user about it.
     fn skip_file(&mut self, path: &Path, base: &Path) {
-        if let Some(why) = shader::left_out(path) {
+        if let Some(why) = shader::reason_for_skipping(path) {
             let problem = Problem::of_file(path.display(), format!("{}: {why}", path.display()));
             self.skipped
                 .push(Problem { relative_path: Some(relative_path(path, base)), ..problem });

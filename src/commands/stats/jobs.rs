@@ -141,7 +141,7 @@ impl StatsJob {
         let target = thread.target().map(|target| target.name.clone());
         result
             .line_tables
-            .extend(modules.iter().filter_map(|module| module.trace.clone()));
+            .extend(modules.iter().filter_map(|module| module.line_table.clone()));
 
         let is_linked = self.linked_entries.is_some();
         let pipelines: Vec<Vec<Module>> = if !is_linked {

@@ -79,7 +79,7 @@ impl Batch<'_> {
             if is_yardstick && result.is_right() {
                 continue;
             }
-            let digest = short_digest(harness, &workload, &result.entrant);
+            let digest = short_digest(harness, &workload, &result.build);
             attempts
                 .push((variant.clone(), Attempt { digest, ..attempt_from(&variant.id, &result.outcome) }));
         }
@@ -110,12 +110,16 @@ pub fn attempt_from(id: &ArmId, outcome: &ArmOutcome) -> Attempt {
         id: id.clone(),
         fate: if run.is_dropped { Fate::Dropped } else { Fate::Timed },
         // Rounding to the nanosecond keeps a saved search small.
-        time_us: run.rough_us.map(|time_us| (time_us * 1e3).round().max(1.0) / 1e3),
+        time_us: run.screened_us.map(|time_us| (time_us * 1e3).round().max(1.0) / 1e3),
         leftovers: run.measurement.leftovers.clone(),
         samples: run.measurement.samples_us.len(),
         // An arm with several pipelines gets the worst figures among them.
-        registers: run.rows.iter().filter_map(|row| row.registers).max(),
-        occupancy: run.rows.iter().filter_map(|row| row.occupancy).min_by(f64::total_cmp),
+        registers: run.pipeline_statistics.iter().filter_map(|row| row.registers).max(),
+        occupancy: run
+            .pipeline_statistics
+            .iter()
+            .filter_map(|row| row.occupancy)
+            .min_by(f64::total_cmp),
         ..Attempt::default()
     }
 }

@@ -65,7 +65,7 @@ fn variants_to_time(searcher: &mut Searcher, finalist_count: usize) -> Candidate
     }
     for (attempt, rough_us) in searcher.case_record().ranked().into_iter().take(finalist_count) {
         if rough_us <= slowest_allowed_us
-            && let Some(finalist) = file.recorded(&attempt.id)
+            && let Some(finalist) = file.find_recorded(&attempt.id)
         {
             variants.insert(finalist.id.arm.clone(), finalist);
         }
@@ -129,7 +129,7 @@ fn revise_trials(
         if let Some(run) = result.ran()
             && result.is_right()
         {
-            let was_timed = result.place.is_some();
+            let was_timed = result.task_index.is_some();
             if was_timed {
                 has_corrected_a_time |= searcher.correct_for_leftovers(&run.measurement);
                 has_right_finalist |= Some(variant) != searcher.baseline.as_ref();
@@ -163,7 +163,7 @@ fn record_results(
     for result in results
         .arms
         .iter()
-        .filter(|result| result.place.is_some() || !result.is_right())
+        .filter(|result| result.task_index.is_some() || !result.is_right())
     {
         let Some(run) = result.ran() else { continue };
         let mut measurement = searcher.tuner.recorder.add_run(run);

@@ -32,12 +32,12 @@ pub fn parameter_importance(
     finalists: &[Finalist],
 ) -> Vec<Importance> {
     let costs_by_parameter = value_costs(file, search, winner, finalists);
-    let value_counts = space.lengths(winner);
+    let value_counts = space.level_counts(winner);
     let combinations: u64 = value_counts.iter().map(|&count| u64::from(count)).product();
     let has_tried_everything = search.trials.len() as u64 >= search.space;
 
     let mut parameters = Vec::new();
-    for ((name, costs), value_count) in winner.point.keys().zip(costs_by_parameter).zip(value_counts) {
+    for ((name, costs), value_count) in winner.params.keys().zip(costs_by_parameter).zip(value_counts) {
         let combinations_per_value = combinations / u64::from(value_count);
         let enough_trials = MIN_TRIALS_PER_VALUE.min(combinations_per_value);
         let mut values: Vec<ValueCost> = costs.into_values().collect();
@@ -65,12 +65,12 @@ fn value_costs(
 ) -> Vec<BTreeMap<u32, ValueCost>> {
     let mut costs_by_parameter = vec![BTreeMap::new(); winner.levels.len()];
     for (id, slowdown) in slowdowns(search, finalists) {
-        let Some(candidate) = file.recorded(id).filter(|candidate| candidate.arm == winner.arm) else {
+        let Some(candidate) = file.find_recorded(id).filter(|candidate| candidate.arm == winner.arm) else {
             continue;
         };
-        let params = case_of(&candidate.point);
-        for (parameter, name) in candidate.point.keys().enumerate() {
-            let value = params.spelt(name).unwrap_or_default();
+        let params = case_of(&candidate.params);
+        for (parameter, name) in candidate.params.keys().enumerate() {
+            let value = params.display_value(name).unwrap_or_default();
             let first_cost = ValueCost { value, slowdown, ..ValueCost::default() };
             let cost = costs_by_parameter[parameter]
                 .entry(candidate.levels[parameter])

@@ -16,7 +16,7 @@ pub fn run(searcher: &mut Searcher) -> Result<()> {
     // If the search is not resumed, the case's record has no trials, baseline or reference yet.
     let saved = searcher.case_record().clone();
     for attempt in &saved.trials {
-        if let Some(variant) = job.file.recorded(&attempt.id) {
+        if let Some(variant) = job.file.find_recorded(&attempt.id) {
             searcher.learn(variant, attempt.time_us);
         }
     }
@@ -51,7 +51,7 @@ fn add_warnings(searcher: &mut Searcher) {
     for notice in searcher.prepared.without_arms.notices() {
         searcher.tuner.recorder.warnings.add(notice);
     }
-    for arm in searcher.space.absent() {
+    for arm in searcher.space.arms_without_candidates() {
         searcher
             .tuner
             .warn(searcher.case, &format!("`where` rules out all of arm `{arm}`"));
@@ -61,7 +61,7 @@ fn add_warnings(searcher: &mut Searcher) {
 /// The combination that a saved search calls `arm`, if the bench file still has it.
 fn saved_variant(searcher: &Searcher, saved: &CaseSearch, arm: Option<&str>) -> Option<ArmVariant> {
     let id = saved.id_of(arm?)?;
-    searcher.tuner.job.file.recorded(id)
+    searcher.tuner.job.file.find_recorded(id)
 }
 
 /// Tries the baseline, unless it has been tried. If the baseline is not a candidate and nothing has a time yet, the
@@ -117,7 +117,7 @@ fn find_reference(searcher: &mut Searcher, choices: &[ArmVariant]) -> Result<()>
             first_problem.unwrap_or_default()
         )));
     };
-    let is_of_a_swept_arm = searcher.space.kin(&reference) > 1;
+    let is_of_a_swept_arm = searcher.space.candidate_count(&reference) > 1;
     let record = searcher.case_record();
     record.reference_is_candidate = is_of_a_swept_arm;
     record.reference = Some(reference.id.arm.clone());

@@ -88,7 +88,7 @@ fn find_mismatch(tuner: &mut Tuner, case: usize, saved: &CaseSearch) -> Result<O
     let space = &job.spaces[case];
     let mut trials = Vec::new();
     for attempt in &saved.trials {
-        match job.file.recorded(&attempt.id) {
+        match job.file.find_recorded(&attempt.id) {
             Some(variant) if space.find(&variant).is_some() => trials.push(SavedTrial { variant, attempt }),
             _ => return Ok(Some(ResumeMismatch::Candidate { arm: attempt.arm.clone() })),
         }

@@ -206,7 +206,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
         }
         let Some(time_us) = time_us else { return };
 
-        if self.space.kin(&variant) > 1 {
+        if self.space.candidate_count(&variant) > 1 {
             self.has_right_swept_candidate = true;
         }
         if self
@@ -253,7 +253,7 @@ impl<'s, 'a> Searcher<'s, 'a> {
     fn fastest_in_record(&mut self) -> Option<TimedCandidate> {
         let file = self.tuner.job.file;
         let (attempt, time_us) = *self.case_record().ranked().first()?;
-        Some(TimedCandidate { variant: file.recorded(&attempt.id)?, time_us })
+        Some(TimedCandidate { variant: file.find_recorded(&attempt.id)?, time_us })
     }
 
     /// A command line that shows a combination's wrong output again.

@@ -63,7 +63,7 @@ impl<'a> Tuner<'a> {
     /// Frees the current case's buffers, and then measures the device's bandwidth, which needs that memory.
     pub fn end_case(&mut self) -> Result<()> {
         self.harness.end_series();
-        add_device_measurements(&mut self.bench, &mut self.harness.rig)
+        add_device_measurements(&mut self.bench, &mut self.harness.session)
     }
 
     pub fn save_checkpoint_if_due(&mut self) {

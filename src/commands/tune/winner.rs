@@ -47,8 +47,11 @@ pub fn find_winner(job: &TuneJob, space: &Space, search: &CaseSearch, bench: &Be
     }
     let ties = finalists.iter().filter(|finalist| finalist.is_leader && finalist.arm != id.arm);
 
-    let winner = job.file.recorded(&id)?;
-    let reference = search.reference.as_ref().and_then(|arm| job.file.recorded(search.id_of(arm)?));
+    let winner = job.file.find_recorded(&id)?;
+    let reference = search
+        .reference
+        .as_ref()
+        .and_then(|arm| job.file.find_recorded(search.id_of(arm)?));
     // In the printed command the winner is its own reference, unless the reference belongs to another arm of the file.
     let reference = reference.filter(|reference| reference.arm != winner.arm);
     let arguments = space.arguments(&winner, reference.as_ref());
@@ -56,7 +59,7 @@ pub fn find_winner(job: &TuneJob, space: &Space, search: &CaseSearch, bench: &Be
         case: search.case.clone(),
         arm: id.arm.clone(),
         name: id.name.clone(),
-        params: case_of(&winner.point),
+        params: case_of(&winner.params),
         command: job.command_line("bench", arguments),
         result: fastest.map(|place| timed[place]),
         ties: ties.map(|finalist| finalist.arm.into()).collect(),

@@ -162,15 +162,15 @@ impl InstrumentedPlan {
                 });
             };
             bind(options.binding, ResourceView::bytes(self.control, start as u64..end as u64));
-            bind(options.log_binding(), self.plan.whole(self.log));
+            bind(options.log_binding(), self.plan.whole_view(self.log));
             if let Some(votes) = votes {
-                bind(options.votes_binding(), self.plan.whole(votes));
+                bind(options.votes_binding(), self.plan.whole_view(votes));
             }
 
             // The executor writes each region's address into the control block, since buffers move.
             for (number, &region) in self.regions.iter().enumerate() {
                 let offset = (start + REGIONS_OFFSET + number * size_of::<Region>()) as u32;
-                let target = self.plan.whole(region);
+                let target = self.plan.whole_view(region);
                 pass.addresses.push(AddressPatch {
                     block: Some(self.control),
                     offset,

@@ -23,7 +23,7 @@ impl Leftovers {
     pub(super) fn in_zeroed_scratch(runner: &mut InstrumentedRunner) -> Result<Self> {
         let plan = &runner.instrumented.plan;
         let mut leftovers = Self::default();
-        for (id, resource) in plan.entries().take(runner.instrumented.arm_resource_count) {
+        for (id, resource) in plan.resources_with_ids().take(runner.instrumented.arm_resource_count) {
             let is_zeroed_scratch =
                 resource.init == Init::Zero && resource.borrowed.is_none() && plan.writes(id);
             if !is_zeroed_scratch {

@@ -110,7 +110,7 @@ impl HazardChecker {
         let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / divisor;
 
         let mut instrumented = InstrumentedPlan::new(plan, pipelines, log, log_bytes);
-        let loaded = PlanId::unused();
+        let loaded = PlanId::new_unique();
         let (loaded_plan, _) = shared.load(executor, loaded, instrumented.plan)?;
         instrumented.plan = loaded_plan;
 
@@ -139,7 +139,7 @@ impl HazardChecker {
         }
         let mut draft = Draft::default();
         draft.add(instrumented_plan::LOG, ResourceShape::Buffer { bytes }, Init::Undefined);
-        let log = PlanId::unused();
+        let log = PlanId::new_unique();
         executor.load(log, &builtin::plan(&draft)?)?;
         Ok(*self.log.insert(log))
     }

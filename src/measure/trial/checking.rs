@@ -105,14 +105,14 @@ impl Trial<'_, '_> {
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
         let mut run = ArmRun {
             measurement: Measurement { identity, ..Measurement::default() },
-            rows: self.pipeline_statistics(&plan, &inspections),
+            pipeline_statistics: self.pipeline_statistics(&plan, &inspections),
             plan,
             fills: Vec::new(),
             times: HashMap::new(),
             outputs: None,
-            rough_us: None,
+            screened_us: None,
             is_dropped: false,
-            counterpart: SecondBackendRun::default(),
+            second_backend: SecondBackendRun::default(),
         };
 
         if let Some(Mismatch(problem)) = overflow {

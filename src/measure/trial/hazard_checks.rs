@@ -53,7 +53,7 @@ impl Trial<'_, '_> {
     /// Makes the check for hazards that was deferred for an arm. Returns whether the arm has to be timed
     /// again, with its leftovers wiped.
     pub fn check_deferred_hazards(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<bool> {
-        let build = self.arms[index].entrant.clone();
+        let build = self.arms[index].build.clone();
         let report = self.check_hazards(shaders, &build, self.context)?;
         let Some(run) = self.arms[index].ran_mut() else { return Ok(false) };
         add_report(run, report);

@@ -101,7 +101,7 @@ impl<'t, 'a> Trial<'t, 'a> {
         };
 
         let index = self.arms.len();
-        let loaded = PlanId::unused();
+        let loaded = PlanId::new_unique();
         self.waiting.insert(index, loaded);
         let mut outputs = None;
         let outcome = match self.check(shaders, build, &identity, loaded) {
@@ -113,7 +113,7 @@ impl<'t, 'a> Trial<'t, 'a> {
             Err(error) => ArmOutcome::Failed(self.recover_from(error, &identity.arm)?),
         };
 
-        let result = ArmResult { entrant: build.clone(), place: turn.task_index, identity, outcome };
+        let result = ArmResult { build: build.clone(), task_index: turn.task_index, identity, outcome };
         let is_right = result.is_right();
         if turn.may_be_reference && self.reference.index.is_none() && result.ran().is_some() {
             self.reference.index = Some(index);
@@ -152,7 +152,7 @@ impl<'t, 'a> Trial<'t, 'a> {
     /// Whether an arm's outputs can be checked: by an oracle, against expected contents, or against a
     /// reference.
     pub fn can_verify(&self) -> bool {
-        self.workload.standard() != CheckBasis::Reference || self.reference.outputs.is_some()
+        self.workload.check_basis() != CheckBasis::Reference || self.reference.outputs.is_some()
     }
 
     /// Takes an arm off the device. It keeps the times that it has, and gets no more.

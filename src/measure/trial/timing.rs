@@ -130,7 +130,9 @@ impl Trial<'_, '_> {
             lenders: self.session.shared.relocated_plans(),
             borrowers: self.waiting.values().copied().collect(),
         };
-        let mut measured = self.session.measure(plans, relocated, schedule.floor, schedule.iterations)?;
+        let mut measured =
+            self.session
+                .measure(plans, relocated, schedule.times_floor, schedule.iterations)?;
         // Any samples after the arms' are those of the tiny dispatch.
         self.floor_us = measured.samples.split_off(timed.len()).concat().concat();
         for (index, samples) in timed.into_iter().zip(measured.samples) {

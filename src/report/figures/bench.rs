@@ -159,7 +159,7 @@ impl<'a> BenchPlotter<'a> {
 
     /// Names and describes a drawn plot.
     fn finish_plot(&self, kind: &str, case: &Case, caption: &Caption, svg: String, key: Vec<String>) -> Plot {
-        let values = joined(self.varying_axes.iter().filter_map(|axis| case.spelt(axis)), " ");
+        let values = joined(self.varying_axes.iter().filter_map(|axis| case.display_value(axis)), " ");
         let description = format!("Plot of {kind}: {}", caption.title);
         Plot { name: format!("{} {kind} {values}", self.name), description, svg, key }
     }
@@ -226,7 +226,7 @@ impl<'a> BenchPlotter<'a> {
         for entry in sweep {
             let case = &entry.result.case;
             let number = case.get(axis).and_then(Value::as_f64);
-            if let Some(label) = number.map(plot::format_size).or(case.spelt(axis)) {
+            if let Some(label) = number.map(plot::format_size).or(case.display_value(axis)) {
                 sizes_by_label.insert(label, self.size(entry));
             }
         }

@@ -104,7 +104,7 @@ fn plot(title: &str, rows: &[&Pipeline], marks: &mut PlotMarks) -> Plot {
 
 /// A kernel's name with its constants. A user's file also gets its entry point and its defines.
 fn kernel_name(row: &Pipeline) -> String {
-    let is_built_in = !row.is_users_file() && crate::shader::builtin::is_in_a_folder(&row.name);
+    let is_built_in = !row.is_users_file() && crate::shader::builtin::has_builtin_folder(&row.name);
     let mut name = row.name.clone();
     if !is_built_in {
         if !matches!(row.entry.as_str(), "" | "main") {

@@ -115,7 +115,7 @@ impl TunePlotter<'_> {
             if attempt.name != best.name {
                 return None;
             }
-            let value = attempt.params.spelt(parameter)?;
+            let value = attempt.params.display_value(parameter)?;
             let column = values.iter().position(|known| *known == value)?;
             Some(column as f64)
         });

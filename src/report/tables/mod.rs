@@ -63,7 +63,7 @@ fn is_csv(bytes: &[u8]) -> bool {
     }
 
     let has_column = |column: &&str| header.iter().any(|name| name == *column);
-    let suite_columns = suites::recordings().map(|(_, recording)| recording.telling_columns);
+    let suite_columns = suites::recording_commands().map(|(_, recording)| recording.identifying_columns);
     IDENTIFYING_COLUMNS
         .into_iter()
         .chain(suite_columns)
@@ -94,6 +94,6 @@ pub fn at_case(case: impl ToString) -> String {
 fn add_axes<'a, T>(table: &mut TableBuilder<'a, T>, axes_of: impl Fn(&'a T) -> &'a Case) {
     let all_values = table.items().iter().flat_map(|row| axes_of(row).iter());
     for axis in distinct(all_values.map(|(axis, _)| axis)) {
-        table.parameter(ColumnRole::Key, axis, |row| axes_of(row).spelt(axis));
+        table.parameter(ColumnRole::Key, axis, |row| axes_of(row).display_value(axis));
     }
 }

@@ -186,7 +186,7 @@ impl ResolvedSource<'_> {
                 return hlsl::compile_with_dxc(&dxc, self).map(Some);
             }
             if hlsl::needs_dxc(self.stage) {
-                let stage = self.stage.words();
+                let stage = self.stage.prose_name();
                 return Err(Error::Environment(format!(
                     "{path}: HLSL's {stage} shaders need dxc on PATH; it comes with the Vulkan SDK"
                 )));

@@ -129,7 +129,7 @@ fn build_glsl(file: &KernelFile, glsl: &Path) -> Result<GeneratedModules> {
         let request = CompileRequest { kernel, ..CompileRequest::default() };
         let result = super::build(&request, &mut Memo::default(), &());
         let module = result
-            .only(&request.kernel)
+            .into_only_module(&request.kernel)
             .map_err(|error| Error::Input(format!("{name}: {error}")))?;
         if let Some(note) = module.notes.first() {
             return Err(Error::Input(format!("{name}: {note}")));

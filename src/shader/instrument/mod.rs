@@ -174,7 +174,7 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
     let votes_in_buffer = barrier_checks.is_some() && !options.has_spare_workgroup_memory;
     let words = assemble::module_words(&program, &code, main, |id| unwritten.replaces(id));
 
-    let mut module = Module { words, trace: None, relies_on_robustness: false, ..module.clone() };
+    let mut module = Module { words, line_table: None, relies_on_robustness: false, ..module.clone() };
     module
         .reflection
         .capabilities

@@ -158,7 +158,7 @@ impl<'a> SpirvProgram<'a> {
         let instructions = without_debug_info(module)?;
         let is_wanted_entry = |instruction: &&Instruction| {
             instruction.op == Op::EntryPoint
-                && reflect::text(&instruction.operands[2..]) == module.reflection.entry.as_bytes()
+                && reflect::literal_string(&instruction.operands[2..]) == module.reflection.entry.as_bytes()
                 && is_of_stage(instruction.operand(0), module.reflection.stage)
         };
         let entry = *instructions.iter().find(is_wanted_entry).ok_or_else(malformed)?;
@@ -263,7 +263,9 @@ impl<'a> SpirvProgram<'a> {
     /// The variables that the entry point lists.
     pub fn interface(&self) -> &'a [u32] {
         let from_name = &self.entry.operands[2..];
-        from_name.get(reflect::text(from_name).len() / 4 + 1..).unwrap_or_default()
+        from_name
+            .get(reflect::literal_string(from_name).len() / 4 + 1..)
+            .unwrap_or_default()
     }
 
     pub fn reachable_functions(&self) -> impl Iterator<Item = (u32, &Function<'a>)> {
@@ -343,7 +345,9 @@ fn without_debug_info(module: &Module) -> Result<Vec<Instruction<'_>>> {
         match instruction.op {
             Op::Line => place = instruction.operand(1),
             Op::NoLine => place = 0,
-            Op::ExtInstImport if reflect::text(instruction.operands).starts_with(b"NonSemantic.") => {
+            Op::ExtInstImport
+                if reflect::literal_string(instruction.operands).starts_with(b"NonSemantic.") =>
+            {
                 debugging_sets.insert(instruction.id);
             }
             Op::ExtInst | Op::ExtInstWithForwardRefsKHR

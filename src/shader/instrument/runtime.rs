@@ -162,7 +162,7 @@ impl<'a> Runtime<'a> {
     /// file.
     fn place(&self, number: u32) -> Place {
         let module = self.program.module;
-        let known = module.trace.as_ref().and_then(|trace| trace.place(number)).cloned();
+        let known = module.line_table.as_ref().and_then(|trace| trace.place(number)).cloned();
         known.unwrap_or_else(|| Place { file: Some(module.kernel.to_string()), ..Place::default() })
     }
 

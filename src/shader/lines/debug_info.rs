@@ -78,21 +78,25 @@ impl<'a> DebugInfo<'a> {
         };
         match (reflect::opcode(instruction), instruction) {
             (Some(Op::ExtInstImport), [_, id, name @ ..])
-                if reflect::text(name).starts_with(DEBUG_INFO_SET) =>
+                if reflect::literal_string(name).starts_with(DEBUG_INFO_SET) =>
             {
                 self.debug_set = Some(*id);
             }
             (Some(Op::String), [_, id, text @ ..]) => {
-                self.strings.insert(*id, reflect::text(text));
+                self.strings.insert(*id, reflect::literal_string(text));
             }
             (Some(Op::Name), [_, id, name @ ..]) => {
-                self.names.insert(*id, reflect::text(name));
+                self.names.insert(*id, reflect::literal_string(name));
             }
             (Some(Op::Constant), &[_, _, id, value]) => {
                 self.constants.insert(id, value);
             }
-            (Some(Op::Source), [_, _, _, file, text @ ..]) => texts.push((*file, reflect::text(text).into())),
-            (Some(Op::SourceContinued), [_, text @ ..]) => continue_text(texts, reflect::text(text)),
+            (Some(Op::Source), [_, _, _, file, text @ ..]) => {
+                texts.push((*file, reflect::literal_string(text).into()))
+            }
+            (Some(Op::SourceContinued), [_, text @ ..]) => {
+                continue_text(texts, reflect::literal_string(text))
+            }
             (Some(Op::ExtInst), [_, _, id, set, rest @ ..]) if self.debug_set == Some(*set) => match rest {
                 [DEBUG_SOURCE, file, optional_text @ ..] => {
                     if let Some(&text) = optional_text.first() {

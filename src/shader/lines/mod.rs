@@ -91,7 +91,7 @@ pub fn add_line_table(module: &mut Module, markers: Option<&MarkerPlaces>) -> Re
             .rename_files(|file| paths::like(Path::new(&kernel_name), Path::new(file)).display().to_string());
     }
     module.words = writer.words;
-    module.trace = Some(table);
+    module.line_table = Some(table);
     Ok(())
 }
 

@@ -99,8 +99,8 @@ fn check_stages_fit_together(given: &[&Reflection]) -> Result<()> {
         if let Some((stage, entry)) = conflict {
             return Err(Error::Input(format!(
                 "the {} shader `{entry}` and the {} shader `{}` cannot share a pipeline; choose with `entries`, or list them apart",
-                stage.words(),
-                reflection.stage.words(),
+                stage.prose_name(),
+                reflection.stage.prose_name(),
                 reflection.entry
             )));
         }
@@ -136,7 +136,7 @@ fn smallest_graphics_pipeline(given: &[&Reflection]) -> Result<Vec<Stage>> {
 
     // Only a mesh shader can feed a fragment shader's per-primitive inputs.
     let has_per_primitive_input =
-        |reflection: &&Reflection| reflection.inputs.iter().any(|input| input.per == VaryingRate::Primitive);
+        |reflection: &&Reflection| reflection.inputs.iter().any(|input| input.rate == VaryingRate::Primitive);
     let is_mesh_pipeline = has(Stage::Task) || has(Stage::Mesh) || given.iter().all(has_per_primitive_input);
     let is_needed = |stage| match stage {
         Stage::Vertex => !is_mesh_pipeline,

@@ -21,7 +21,7 @@ const COLOUR: Varying = Varying {
     scalar: FLOAT,
     count: 4,
     second_source: false,
-    per: VaryingRate::Vertex,
+    rate: VaryingRate::Vertex,
 };
 
 /// The stages on either side of a generated one. Each is `None` if there is no such stage, or if it is generated too.

@@ -176,7 +176,7 @@ impl PartnerWriter {
 
     /// Declares an input or output that matches a neighbouring stage's.
     pub fn declare_varying(&mut self, class: StorageClass, varying: &Varying) -> StageVariable {
-        let variable = self.declare_stage_variable(class, varying.per, varying.scalar, varying.count);
+        let variable = self.declare_stage_variable(class, varying.rate, varying.scalar, varying.count);
         self.builder
             .decorate(variable.id, Decoration::Location, [Operand::LiteralBit32(varying.location)]);
         if varying.component > 0 {
@@ -186,7 +186,7 @@ impl PartnerWriter {
                 [Operand::LiteralBit32(varying.component)],
             );
         }
-        match varying.per {
+        match varying.rate {
             VaryingRate::Vertex => {}
             VaryingRate::Patch => self.builder.decorate(variable.id, Decoration::Patch, []),
             VaryingRate::Primitive => self.builder.decorate(variable.id, Decoration::PerPrimitiveEXT, []),

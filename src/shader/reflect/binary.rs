@@ -73,7 +73,7 @@ pub fn opcode(instruction: &[u32]) -> Option<Op> {
 }
 
 /// The bytes of the literal string with which these operands start, without its NUL.
-pub fn text(words: &[u32]) -> &[u8] {
+pub fn literal_string(words: &[u32]) -> &[u8] {
     let bytes: &[u8] = bytemuck::cast_slice(words);
     bytes.split(|&byte| byte == 0).next().unwrap_or_default()
 }

@@ -8,7 +8,7 @@ use rspirv::dr::{Instruction, Operand};
 use rspirv::spirv::{Decoration, Op};
 
 use super::SpecConstant;
-use super::literals::{self, parse_scalar, sign_extend, spell, truncate};
+use super::literals::{self, format_scalar, parse_scalar, sign_extend, truncate};
 use super::parse::{ParsedModule, operand, operand_ids};
 use crate::plan::Constants;
 use crate::plan::reflection::Scalar;
@@ -111,7 +111,7 @@ impl ConstantValues {
             id: Some(spec_id),
             name: given_name.cloned().or(own_name).or_else(|| shared_names.first().cloned()),
             linked_name: None,
-            default: Some(spell(default, scalar)),
+            default: Some(format_scalar(default, scalar)),
         };
 
         let Some(text) = constant.given(given)? else {
@@ -216,8 +216,8 @@ impl ParsedModule {
                 && let Some((_, bytes)) = specialization.iter().find(|(given_id, _)| *given_id == spec_id)
             {
                 let scalar = constant.result_type.and_then(|ty| scalar_type(self, ty));
-                let bits = truncate(literals::bits(bytes), scalar.map_or(BOOL_BITS, Scalar::bits));
-                constants.insert(spec_id.to_string(), spell(bits, scalar));
+                let bits = truncate(literals::bits_from_bytes(bytes), scalar.map_or(BOOL_BITS, Scalar::bits));
+                constants.insert(spec_id.to_string(), format_scalar(bits, scalar));
             }
         }
         constants

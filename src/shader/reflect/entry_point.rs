@@ -76,7 +76,7 @@ impl ParsedModule {
             version: self.version,
             default_workgroup_size,
             zeroes_shared_memory: variables.workgroup.iter().any(|variable| variable.is_initialised),
-            compares: self
+            compares_depth: self
                 .depth_comparing_functions
                 .iter()
                 .any(|function| reachable.contains(function)),

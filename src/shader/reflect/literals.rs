@@ -5,7 +5,7 @@
 use crate::plan::reflection::Scalar;
 
 /// The number in up to eight little-endian bytes.
-pub fn bits(bytes: &[u8]) -> u64 {
+pub fn bits_from_bytes(bytes: &[u8]) -> u64 {
     bytes.iter().rev().fold(0, |bits, &byte| (bits << 8) | u64::from(byte))
 }
 
@@ -76,7 +76,7 @@ pub fn parse_scalar(text: &str, scalar: Option<Scalar>) -> Option<u64> {
 }
 
 /// The text of the value of type `scalar` that has these bits.
-pub fn spell(bits: u64, scalar: Option<Scalar>) -> String {
+pub fn format_scalar(bits: u64, scalar: Option<Scalar>) -> String {
     match scalar {
         None => (bits != 0).to_string(),
         Some(Scalar::Unsigned(_)) => bits.to_string(),

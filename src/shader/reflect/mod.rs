@@ -18,9 +18,11 @@ mod uses;
 mod variables;
 mod varyings;
 
-pub use self::binary::{BOUND, HEADER_WORDS, instructions, opcode, retain_instructions, text, words};
+pub use self::binary::{
+    BOUND, HEADER_WORDS, instructions, literal_string, opcode, retain_instructions, words,
+};
 pub use self::declarations::Declarations;
-pub use self::literals::{bits, parse_number, spell};
+pub use self::literals::{bits_from_bytes, format_scalar, parse_number};
 pub use self::parse::{EntryPoint, ParsedModule};
 pub use self::spec_constant::SpecConstant;
 pub use self::types::{Type, TypeShape};

@@ -147,7 +147,7 @@ pub fn add_uses(parsed: &ParsedModule, reachable: &HashSet<u32>, descriptors: &m
             match handle_use {
                 HandleUse::Read => uses.reads = true,
                 HandleUse::Write => uses.writes = true,
-                HandleUse::QueryLength => uses.measures = true,
+                HandleUse::QueryLength => uses.queries_length = true,
                 // Sampling is recorded on the sampler, not on the image.
                 HandleUse::Sample if *kind == DescriptorKind::SampledImage => {}
                 HandleUse::Sample => {

@@ -107,7 +107,7 @@ impl LocationAssigner<'_> {
         let Some(location) = self.next_location else { return };
         let second_source = self.second_source;
         self.out
-            .push(Varying { location, component, scalar, count, second_source, per: self.rate });
+            .push(Varying { location, component, scalar, count, second_source, rate: self.rate });
         let locations_taken = if scalar.bits() == 64 && count > 2 { 2 } else { 1 };
         self.next_location = Some(location + locations_taken);
     }

@@ -80,7 +80,7 @@ pub fn compile(
     progress: &dyn Progress,
 ) -> Result<Module> {
     let mut tint = TintRunner::take_or_start(toggles_for(toolchain), progress)?;
-    let output = make(&mut tint.runner, &tint.device, text, entry, constants, false);
+    let output = compile_on_device(&mut tint.runner, &tint.device, text, entry, constants, false);
     if !tint.runner.has_ended() {
         idle_runners().push(tint);
     }
@@ -130,7 +130,7 @@ fn toggles_for(toolchain: &Toolchain) -> Toggles {
 }
 
 /// Has `device` make a pipeline of one entry point, and reads back its SPIR-V. With `keep`, the runner keeps the pipeline.
-pub fn make(
+pub fn compile_on_device(
     runner: &mut NodeRunner,
     device: &DawnDevice,
     text: &Expanded,
@@ -183,7 +183,7 @@ pub fn make(
     let module = Module {
         placements: bindings::placements(&declared, &words, &reflection).map_err(about_file)?,
         relies_on_robustness: true,
-        depth_range_at,
+        depth_range_offset: depth_range_at,
         ..Module::new(words, reflection, "tint".into(), describe_options(device))
     };
     let kept = reply.parse::<Value>()?["kept"].as_u64().map(|number| number as usize);

@@ -29,7 +29,7 @@ pub fn remove_clamps(module: &mut Module) {
     for opcode in [Op::ISub, Op::ArrayLength, Op::AccessChain] {
         let index = ModuleIndex::new(module);
         let used: HashSet<Word> = index.code().flat_map(ids).collect();
-        let results = index.all(opcode).filter_map(|instruction| instruction.result_id);
+        let results = index.with_opcode(opcode).filter_map(|instruction| instruction.result_id);
         let unused = results.filter(|id| !used.contains(id)).collect();
         remove_definitions(module, &unused);
     }

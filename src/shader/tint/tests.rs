@@ -93,7 +93,7 @@ fn each_switch_removes_its_guard_and_no_other() {
             .count();
         let zeroed = module.reflection.zeroes_shared_memory;
         assert_eq!(
-            (minimums, index.loop_counters().len(), zeroed, index.checked_divisions()),
+            (minimums, index.loop_counters().len(), zeroed, index.count_checked_divisions()),
             wanted,
             "{toolchain}"
         );

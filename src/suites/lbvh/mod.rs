@@ -30,7 +30,7 @@ use crate::results::{Case, Device, Metrics};
 pub(crate) const SUITE: Suite = Suite {
     flags: |options| vec![("--morton-bits", !options.lbvh.morton_bits.is_empty())],
     borrowed_flags: &["--count", "--distribution", "--frames", "--first-frame"],
-    flags_of_a_case: "--count and --distribution",
+    single_case_flags: "--count and --distribution",
     ..Suite::new("lbvh", arms::list, workloads)
 };
 
@@ -163,7 +163,7 @@ impl Workload for LbvhCase {
         arguments
     }
 
-    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
+    fn decode_output(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let tree = self
             .decode_tree(outputs)
             .map_err(|mismatch| crate::Error::Environment(mismatch.to_string()))?;

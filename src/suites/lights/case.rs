@@ -180,7 +180,7 @@ impl Workload for LightsCase {
         arguments
     }
 
-    fn present(&self, arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
+    fn decode_output(&self, arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let decoded = self.oracle().decode(self.promise(arm)?, outputs);
         let decoded = decoded
             .map_err(|mismatch| Error::Environment(format!("{arm}'s output cannot be read: {mismatch}")))?;

@@ -44,10 +44,10 @@ use tiling::Tiling;
 
 pub(crate) const SUITE: Suite = Suite {
     flags: |options| options.lights.flags(),
-    flags_of_a_case: "--resolution and --lights",
-    flag_of_own_arms: "--kernels",
+    single_case_flags: "--resolution and --lights",
+    own_arms_flag: "--kernels",
     own_arms: |options| port::arm_names(&options.lights.kernels),
-    allowances: &[
+    tolerated_metrics: &[
         ("rounded_pairs", "pair(s) lay within rounding of a boundary and went the other way than in f64"),
         ("dimmed_pixels", "pixel(s) were darkened by the cap or the light budget"),
     ],

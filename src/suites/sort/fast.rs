@@ -51,11 +51,11 @@ mod tests {
         let keys = keys::generate(&case);
         let input = SortInput::new(&keys, has_values, None);
         let plan = plan(&input, limits);
-        let loaded = PlanId::unused();
+        let loaded = PlanId::new_unique();
         let mut outputs = Outputs::default();
         device.load(loaded, &plan).unwrap();
         device.execute(loaded, InitialFill::FIRST).unwrap();
-        for (id, list) in plan.entries().filter(|(_, resource)| resource.output) {
+        for (id, list) in plan.resources_with_ids().filter(|(_, resource)| resource.output) {
             let words = device.read(loaded, id, 0..list.shape.bytes() / 4).unwrap();
             outputs.by_name.insert(list.name.clone(), words);
         }

@@ -41,7 +41,7 @@ impl SortInput {
             count,
             capacity: capacity.unwrap_or(count),
             keys,
-            values: has_values.then(|| Contents::later(make_values)),
+            values: has_values.then(|| Contents::lazy(make_values)),
         }
     }
 

@@ -34,7 +34,7 @@ use crate::{Error, Result};
 
 pub(crate) const SUITE: Suite = Suite {
     flags: |options| options.sort.flags(),
-    flags_of_a_case: "--count and --distribution",
+    single_case_flags: "--count and --distribution",
     studies: &[Study { title: "Sorting against CUB", tables: study::tables }],
     ..Suite::new("sort", arms::list, workloads)
 };
@@ -203,7 +203,7 @@ impl Workload for SortCase {
         arguments
     }
 
-    fn present(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
+    fn decode_output(&self, _arm: &str, outputs: &Outputs) -> Result<DecodedOutput> {
         let keys = self.output_list(outputs, "keys");
         let mut fields = serde_json::Map::new();
         fields.insert("keys".into(), keys.into());

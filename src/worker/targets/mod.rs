@@ -217,7 +217,7 @@ impl Targets {
             device.name = card;
             device.device_id = id;
         }
-        let hardware = hardware::of(device);
+        let hardware = hardware::generation_of(device);
         *architecture = hardware.map(|hardware| hardware.name.into());
 
         if route.shim.is_some() && entry.is_some_and(|entry| entry.gpu.stands_in) {
@@ -229,8 +229,9 @@ impl Targets {
         // then divides by zero in every graphics pipeline.
         if route.shim.is_none() && device.device_id == 0 {
             let generation = hardware.map(|hardware| hardware.name);
-            let is_alike =
-                |chip: &&str| *chip != name && hardware::chip(chip).map(|other| other.name) == generation;
+            let is_alike = |chip: &&str| {
+                *chip != name && hardware::generation_of_chip(chip).map(|other| other.name) == generation
+            };
             worker.graphics_stand_in = GRAPHICS_STAND_INS.into_iter().find(is_alike);
         }
         worker.target.name = name.into();
@@ -260,7 +261,7 @@ impl Targets {
         let target = Target {
             name: opened.device.name.clone(),
             offline: false,
-            architecture: hardware::of(&opened.device).map(|hardware| hardware.name.into()),
+            architecture: hardware::generation_of(&opened.device).map(|hardware| hardware.name.into()),
             lacks: opened.lacks,
             device: opened.device,
         };

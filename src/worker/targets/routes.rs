@@ -62,7 +62,10 @@ impl Targets {
 
         // Mesa has renamed some chips, and its null device aborts on a name that it does not know. So each
         // spelling is a route, and the likeliest come first.
-        let mut spellings: Vec<_> = gpu.names().filter(|name| hardware::chip(name).is_some()).collect();
+        let mut spellings: Vec<_> = gpu
+            .names()
+            .filter(|name| hardware::generation_of_chip(name).is_some())
+            .collect();
         let is_likely = |spelling: &str| (gpu.null && spelling == gpu.name) || spelling == name;
         spellings.sort_by_key(|spelling| !is_likely(spelling));
 

@@ -127,7 +127,7 @@ mod tests {
                 "{}",
                 gpu.name
             );
-            let model = |name| hardware::chip(name).map(|hardware| hardware.model);
+            let model = |name| hardware::generation_of_chip(name).map(|hardware| hardware.model);
             assert!(!driver.is_radv() || model(&gpu.name).is_some() && model(&gpu.name) == model(&gpu.chip));
         }
         let found =

@@ -30,7 +30,7 @@ fn run(mock: &mut MockExecutor, cases: &[&str], timing: &Timing, progress: &dyn 
         references: Vec::new(),
     };
     let mut harness = harness(mock, progress);
-    harness.rig.cache = timing.cache;
+    harness.session.cache = timing.cache;
     let cases = cases.iter().enumerate().map(make_case).collect();
     let mode = Mode::Time(timing.schedule()?);
     let (record, _extras) = record::run_and_record(harness, cases, &Selection::default(), &mode, false)?;
@@ -305,7 +305,7 @@ fn screening_drops_the_hopeless_early_and_its_yardstick_cancels_drift() {
     let results = harness(&mut mock, &()).run(&task, &|_| ()).map_err(Error::from).unwrap();
     let runs = results.arms[..4].iter().map(|arm| arm.ran().unwrap());
     let found: Vec<_> = runs
-        .map(|run| (run.is_dropped, run.rough_us, run.measurement.samples_us.len()))
+        .map(|run| (run.is_dropped, run.screened_us, run.measurement.samples_us.len()))
         .collect();
     let right = [(false, Some(500.0), 20), (false, Some(550.0), 20), (true, Some(900.0), 2)];
     assert_eq!(found, [&right[..], &[(false, None, 0)]].concat());

@@ -23,7 +23,7 @@ pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
         let device = &observed.devices[description.device as usize];
         record.robust_buffer_access &= description.stages.iter().all(|stage| stage.is_robust);
         if record.targets.iter().all(|target| target.name != device.name) {
-            let architecture = hardware::of(device).map(|hardware| hardware.name.into());
+            let architecture = hardware::generation_of(device).map(|hardware| hardware.name.into());
             record.targets.push(Target {
                 name: device.name.clone(),
                 architecture,

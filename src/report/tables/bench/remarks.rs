@@ -60,7 +60,7 @@ pub fn allowance_notes(suite: &SuiteResults) -> Vec<String> {
         return Vec::new();
     };
     let mut notes = Vec::new();
-    for &(metric, description) in built_in.allowances {
+    for &(metric, description) in built_in.tolerated_metrics {
         let total: f64 = suite.entries.iter().filter_map(|entry| entry.result.metrics.get(metric)).sum();
         if total > 0.0 {
             notes.push(format!("Over all rows, {total} {description}."));

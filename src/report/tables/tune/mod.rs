@@ -162,7 +162,7 @@ fn importance_table(record: &Tune) -> Table {
     let mut table = Table::over("How much each parameter matters", &rows);
     table.column(ColumnRole::Name, "parameter", |(_, importance)| &importance.parameter);
     table.column(ColumnRole::Answer, "winner's", |(best, importance)| {
-        best.params.spelt(&importance.parameter).unwrap_or_default()
+        best.params.display_value(&importance.parameter).unwrap_or_default()
     });
     table.column(ColumnRole::Answer, ">matters", |(_, importance)| worst_cost_cell(importance));
     table.column(ColumnRole::Answer, "cost of each value", |(_, importance)| list_value_costs(importance));

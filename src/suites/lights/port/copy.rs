@@ -6,7 +6,7 @@ use clap::{ArgMatches, Args};
 
 use super::PASS_LIST_NAME;
 use crate::plan::Language;
-use crate::suites::{SuiteAction, SuiteCommand, parsed};
+use crate::suites::{SuiteAction, SuiteCommand, parse_arguments};
 use crate::{Error, Result, paths, saving, shader};
 
 pub const COMMAND: SuiteCommand = SuiteCommand {
@@ -29,7 +29,7 @@ struct KernelsArgs {
 }
 
 fn run(matches: &ArgMatches) -> Result<String> {
-    let KernelsArgs { folder, arm, language } = parsed(matches);
+    let KernelsArgs { folder, arm, language } = parse_arguments(matches);
     let written = write_copy(arm, language, &folder)?;
     let names: Vec<String> = written.iter().map(|path| path.display().to_string()).collect();
     let verify_command = format!("vkarms verify lights --kernels {}", paths::as_quoted_argument(&folder));
@@ -90,7 +90,7 @@ pub fn write_copy(arm: CopyableArm, language: Language, folder: &Path) -> Result
     let mut written = vec![(folder.join(PASS_LIST_NAME), arm.pass_list(ending))];
     for kernel in arm.kernels() {
         let name = format!("{kernel}.{ending}");
-        written.push((folder.join(&name), shader::joined(&format!("lights/{name}"))?));
+        written.push((folder.join(&name), shader::join_includes(&format!("lights/{name}"))?));
     }
     saving::create_all(&written, "vkarms kernels my-port")?;
     Ok(written.into_iter().map(|(path, _)| path).collect())

@@ -157,8 +157,8 @@ impl<'a> CaseComparison<'a> {
 
     /// Names the case and the rival in a sentence.
     fn describe(&self) -> String {
-        let [scene, resolution, lights] =
-            ["scene", "resolution", "lights"].map(|axis| self.own.case.spelt(axis).unwrap_or_default());
+        let [scene, resolution, lights] = ["scene", "resolution", "lights"]
+            .map(|axis| self.own.case.display_value(axis).unwrap_or_default());
         format!("{scene} at {resolution} with {lights} lights, against {}", self.rival.arm)
     }
 }

@@ -11,7 +11,7 @@ use clap::{ArgMatches, Args};
 pub use self::record::{Admitted, Tightness};
 pub use self::run::{TightnessOptions, tightness};
 use crate::results::{Document, SuiteRecord};
-use crate::suites::{Presentation, RecordingCommand, SuiteAction, SuiteCommand, parsed};
+use crate::suites::{Presentation, RecordingCommand, SuiteAction, SuiteCommand, parse_arguments};
 use crate::{Progress, Result};
 
 const NAME: &str = "tightness";
@@ -21,17 +21,17 @@ pub const COMMAND: SuiteCommand = SuiteCommand {
     about: "Count the pairs that each light test admits",
     add_arguments: TightnessOptions::augment_args,
     action: SuiteAction::Record(RecordingCommand {
-        inputs: |matches| parsed::<TightnessOptions>(matches).input.as_slice().to_vec(),
+        inputs: |matches| parse_arguments::<TightnessOptions>(matches).input.as_slice().to_vec(),
         run: run_command,
         present,
         title: "Tightness of the light tests",
         summary: "the pairs that each light test admits",
-        telling_columns: &["test", "point pairs", "spot pairs"],
+        identifying_columns: &["test", "point pairs", "spot pairs"],
     }),
 };
 
 fn run_command(matches: &ArgMatches, progress: &dyn Progress) -> Result<SuiteRecord> {
-    let record = tightness(&parsed(matches), progress)?;
+    let record = tightness(&parse_arguments(matches), progress)?;
     Ok(SuiteRecord::new(NAME, &record))
 }
 

@@ -236,5 +236,5 @@ fn source_name(descriptor: &Descriptor) -> Option<&str> {
 }
 
 fn texel_format(number: i32) -> Result<TexelFormat, DescriptorObstacle> {
-    TexelFormat::numbered(number).ok_or(DescriptorObstacle::UnknownFormat(vk::Format::from_raw(number)))
+    TexelFormat::from_vulkan(number).ok_or(DescriptorObstacle::UnknownFormat(vk::Format::from_raw(number)))
 }

@@ -8,7 +8,7 @@ use super::buffers::BufferUse;
 use crate::layer::protocol::{BufferSpan, DispatchDescription};
 use crate::plan::Access;
 use crate::plan::reflection::{ELEMENT_LIMIT, Member, Reflection, Scalar};
-use crate::shader::reflect::{bits, spell};
+use crate::shader::reflect::{bits_from_bytes, format_scalar};
 
 /// One member of the block of push constants.
 pub struct PushConstant {
@@ -49,7 +49,7 @@ fn buffer_at(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpa
 /// The `bytes` bytes of push constants at `offset`, as an integer. What was never pushed is undefined, so 0 will do.
 fn pushed_bits(dispatch: &DispatchDescription, offset: usize, bytes: u64) -> u64 {
     let rest = dispatch.push_constants.get(offset..).unwrap_or_default();
-    bits(&rest[..rest.len().min(bytes as usize)])
+    bits_from_bytes(&rest[..rest.len().min(bytes as usize)])
 }
 
 /// Reads all the push constants, and adds a use to `uses` for each device address among them.
@@ -103,7 +103,8 @@ fn read_components(
         if may_be_pointer && let Some(pointer) = add_pointer(offset) {
             components.push(pointer);
         } else {
-            let text = spell(pushed_bits(dispatch, offset, member.scalar.bytes()), Some(member.scalar));
+            let text =
+                format_scalar(pushed_bits(dispatch, offset, member.scalar.bytes()), Some(member.scalar));
             components.push(PushComponent::Plain(writing::scalar(&text)));
         }
     }

@@ -227,9 +227,9 @@ fn run_on_device(device: &mut VulkanExecutor, wgsl: &str, inputs: &[[u32; 4]]) -
         1,
         1,
     ]);
-    let plan = draft.build(|recipe| {
+    let plan = draft.map_pipelines(|recipe| {
         let built = build(&CompileRequest::new(recipe, Toolchain::default()), &mut Memo::default(), &());
-        let stages = vec![built.only(&recipe.kernel)?];
+        let stages = vec![built.into_only_module(&recipe.kernel)?];
         Ok(PipelineSpec {
             stages,
             partners: Vec::new(),
@@ -238,7 +238,7 @@ fn run_on_device(device: &mut VulkanExecutor, wgsl: &str, inputs: &[[u32; 4]]) -
         }
         .into())
     });
-    let loaded = PlanId::unused();
+    let loaded = PlanId::new_unique();
     device
         .load(loaded, &plan.unwrap_or_else(|error| panic!("{error}\n{wgsl}")))
         .unwrap();
