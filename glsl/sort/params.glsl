@@ -1,4 +1,4 @@
-// The parameters of `rank`, `merge` and the single-workgroup sorts. The host's copy is `Params` in
+// The parameters of `rank`, `merge` and the single-workgroup sorts. The host's copy is `SortParams` in
 // src/suites/sort/layout.rs.
 layout(binding = 0) uniform Params {
     uint count;

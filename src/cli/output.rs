@@ -31,8 +31,15 @@ pub struct Destination {
 #[derive(Default)]
 pub struct WrongCount {
     pub count: usize,
-    /// The words that follow the count in a message, such as `wrong output(s)`.
-    pub description: &'static str,
+    /// What to say of them on standard error, such as `2 wrong outputs`.
+    pub message: String,
+}
+
+impl WrongCount {
+    /// `count` things that are each called `noun`, such as `wrong output`.
+    pub fn of(count: usize, noun: &str) -> Self {
+        Self { count, message: crate::words::counted(count, noun) }
+    }
 }
 
 /// A format in which a record can be saved.
@@ -118,7 +125,7 @@ impl Destination {
         }
         let summary_is_seen = !self.json && screen::stdout_is_terminal();
         if wrong.count > 0 && !summary_is_seen {
-            print_to_stderr(&format!("error: {} {}", wrong.count, wrong.description));
+            print_to_stderr(&format!("error: {}", wrong.message));
         }
         if !self.json {
             let summary = RunAnswer::of(document).into_lines().join("\n");

@@ -71,7 +71,7 @@ fn prepare_selection(selection: Selection, output: &Destination) -> Result<Selec
 
 fn wrong_outputs(record: &Bench) -> WrongCount {
     let count = record.results.iter().filter(|result| result.is_wrong()).count();
-    WrongCount { count, description: "wrong output(s)" }
+    WrongCount::of(count, "wrong output")
 }
 
 pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<CommandStatus> {
@@ -80,7 +80,7 @@ pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<Co
 
     let record = cross::cross(&options, &TerminalProgress::start())?;
     let count = record.results.iter().filter(|result| result.agree == Some(false)).count();
-    output.emit(&Document::Cross(record), WrongCount { count, description: "disagreement(s)" })
+    output.emit(&Document::Cross(record), WrongCount::of(count, "disagreement"))
 }
 
 pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {
@@ -99,8 +99,7 @@ pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Res
     let record = lowering::lowering(&options, &TerminalProgress::start())?;
     let builds = record.kernels.iter().flat_map(|kernel| &kernel.builds);
     let count = builds.filter(|build| build.is_wrong()).count();
-    output
-        .emit(&Document::Lowering(record), WrongCount { count, description: "build(s) gave a wrong output" })
+    output.emit(&Document::Lowering(record), WrongCount::of(count, "wrong build"))
 }
 
 pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
@@ -142,5 +141,5 @@ pub fn calibrate(RecordArgs { options, output }: RecordArgs<CalibrateArgs>) -> R
     let record = calibrate::calibrate(&options, &TerminalProgress::start())?;
     let count = usize::from(!record.agrees());
     let description = "occupancy model differs from the measured residency";
-    output.emit(&Document::Calibrate(record), WrongCount { count, description })
+    output.emit(&Document::Calibrate(record), WrongCount { count, message: format!("{count} {description}") })
 }

@@ -41,5 +41,5 @@ fn run_and_emit(recording: &RecordingCommand, matches: &ArgMatches) -> Result<Co
     output.check(|| (recording.inputs)(matches))?;
     let record = (recording.run)(matches, &TerminalProgress::start())?;
     let (count, description) = (recording.present)(&record)?.wrong;
-    output.emit(&Document::Suite(record), WrongCount { count, description })
+    output.emit(&Document::Suite(record), WrongCount { count, message: format!("{count} {description}") })
 }

@@ -39,7 +39,7 @@ pub fn run(TuneCommandArgs { options, output }: TuneCommandArgs) -> Result<Comma
         .sum();
     let is_stopped = record.bench.stopped.is_some();
     let document = Document::Tune(record);
-    let status = output.emit(&document, WrongCount { count, description: "wrong output(s)" });
+    let status = output.emit(&document, WrongCount::of(count, "wrong output"));
 
     if is_stopped && let Some(checkpoint) = checkpoint {
         if let Some(temporary) = temporary

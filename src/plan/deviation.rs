@@ -34,12 +34,18 @@ pub struct Deviation {
 impl std::fmt::Display for Deviation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { output, max_absolute_error, max_relative_error, worst, got, wanted, .. } = self;
-        write!(f, "The largest errors in `{output}` are {max_absolute_error:.2e} absolute")?;
-        match self.max_ulp_error {
-            Some(ulps) => write!(f, ", {max_relative_error:.2e} relative and {ulps} ULP")?,
-            None => write!(f, " and {max_relative_error:.2e} relative")?,
+        // If only integers, unwritten or non-finite elements are wrong, there is no error to measure.
+        if *max_absolute_error == 0.0 {
+            write!(f, "The worst element of `{output}`")?;
+        } else {
+            write!(f, "The largest errors in `{output}` are {max_absolute_error:.2e} absolute")?;
+            match self.max_ulp_error {
+                Some(ulps) => write!(f, ", {max_relative_error:.2e} relative and {ulps} ULP")?,
+                None => write!(f, " and {max_relative_error:.2e} relative")?,
+            }
+            write!(f, ", and its worst element")?;
         }
-        write!(f, ", and its worst element is {worst}, with {got} for {wanted}. ")?;
+        write!(f, " is {worst}, which is {got} and should be {wanted}. ")?;
         match (self.tolerance, self.relative_tolerance) {
             (Some(absolute), Some(relative)) => {
                 write!(

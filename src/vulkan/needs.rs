@@ -61,7 +61,10 @@ impl Features {
     /// Refuses a module that needs what the device was not opened with.
     pub fn check(&self, physical: &PhysicalDevice, module: &Module) -> Result<()> {
         if module.relies_on_robustness && !self.has("Robustness2.robustBufferAccess2") {
-            return Err(Error::Unsupported("it needs robustBufferAccess2, which is off or absent".into()));
+            return Err(Error::Unsupported(
+                "Tint's code needs robustBufferAccess2, which is off or absent; use --compiler tint-clamped"
+                    .into(),
+            ));
         }
         match self.first_unmet(physical, &module.reflection) {
             Some(what) => Err(super::lacking(&what)),

@@ -30,7 +30,7 @@ fn results(device: &str, sizes: &[u32]) -> Value {
                 "suite": "job", "arm": arm, "compiler": "shaderc", "case": { "n": size }, "verified": verified,
                 "p10_us": time(1.0), "p50_us": time(1.1), "p90_us": time(1.3), "mean_us": time(1.1),
                 "ratio": (verified && arm != "base").then_some(ratio),
-                "samples_us": [1.0, 1.1, 1.1, 1.3].into_iter().filter_map(time).collect::<Vec<_>>(),
+                "samples_us": ([1.0, 1.1, 1.1, 1.3].into_iter().filter_map(time).collect::<Vec<_>>()),
                 "metrics": {}, "dispatches": 1, "pipelines": [0], "phases": [], "steps": [],
             }));
         }

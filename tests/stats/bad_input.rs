@@ -55,6 +55,30 @@ fn every_other_row_is_still_printed() {
 }
 
 #[test]
+fn a_missing_define_is_named_with_the_flag_that_gives_it() {
+    let glsl = |code: &str| format!("#version 450\n{code}");
+    let folder = Folder::with(&[
+        ("size.comp", &glsl("layout(local_size_x = TILE) in; void main() {}")),
+        ("type.comp", &glsl("layout(binding = 0) buffer A { A_TYPE a[]; }; void main() { a[0] = 1; }")),
+        ("size.hlsl", "[numthreads(TILE, 1, 1)] void main() {}"),
+        ("size.wgsl", "@compute @workgroup_size(TILE) fn main() {}"),
+        ("typo.comp", &glsl("void main() { uint count = cuont; }")),
+    ]);
+    for (file, name, value) in [
+        ("size.comp", "TILE", "64"),
+        ("type.comp", "A_TYPE", "uint"),
+        ("size.hlsl", "TILE", "64"),
+        ("size.wgsl", "TILE", "64"),
+    ] {
+        let refused = folder.vkarms(&format!("stats {file}")).exits(2);
+        refused.complains_of(&[file, &format!("-D {name}=VALUE")]);
+        folder.vkarms(&format!("stats {file} -D {name}={value}")).exits(0);
+    }
+    let misspelt = folder.vkarms("stats typo.comp").exits(2).stderr;
+    assert!(misspelt.contains("cuont") && !misspelt.contains("-D"), "{misspelt}");
+}
+
+#[test]
 fn a_bench_file_with_a_module_that_crashes_the_driver_is_refused() {
     let file = r#"buffers.count = { type = "u32", count = 1, fill = "zero", output = true, expect = 1 }
         arm = [{ name = "a", pass = [{ shader = "crash.spv", bind = ["count"], groups = 1 }] }]"#;

@@ -39,9 +39,7 @@ pub fn check_offline_targets(
     };
     let no_jobs: [&str; 0] = [];
     for finished in pool::run(&no_jobs, &targets, progress, |_, _| ())?.targets {
-        if let Err(why) = finished.target {
-            return Err(Error::Environment(why.to_string()));
-        }
+        finished.target?;
     }
     Ok(Some(targets))
 }

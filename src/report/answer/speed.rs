@@ -76,7 +76,7 @@ pub fn describe(suite: &SuiteResults, on_device: &str) -> String {
         rankings.iter().flat_map(|ranking| ranking.contenders.keys()).collect();
     let mut ratios = suite.entries.iter().filter_map(|entry| entry.result.ratio.as_ref());
     if ratios.any(|ratio| ratio.interval.is_none()) {
-        return format!("Ranking {} {on_device}, takes --iterations 6 or more", listed(contenders));
+        return format!("Give --iterations 6 or more to rank {} {on_device}", listed(contenders));
     }
 
     // A winner leads in every case.

@@ -47,7 +47,10 @@ pub fn omitted_file_notes(skipped: &[Problem], includes: &[String]) -> Vec<Strin
     let reasons = problems::skipped_files(skipped);
     let mut notes: Vec<_> = reasons.iter().map(|reason| format!("Skipped {reason}.")).collect();
     if !includes.is_empty() {
-        notes.push(format!("Taken for includes, having no entry point: {}.", listed(includes)));
+        notes.push(format!(
+            "These files have no entry point, so they count as includes: {}.",
+            listed(includes)
+        ));
     }
     notes
 }

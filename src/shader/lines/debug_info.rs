@@ -92,10 +92,10 @@ impl<'a> DebugInfo<'a> {
                 self.constants.insert(id, value);
             }
             (Some(Op::Source), [_, _, _, file, text @ ..]) => {
-                texts.push((*file, reflect::literal_string(text).into()))
+                texts.push((*file, reflect::literal_string(text).into()));
             }
             (Some(Op::SourceContinued), [_, text @ ..]) => {
-                continue_text(texts, reflect::literal_string(text))
+                continue_text(texts, reflect::literal_string(text));
             }
             (Some(Op::ExtInst), [_, _, id, set, rest @ ..]) if self.debug_set == Some(*set) => match rest {
                 [DEBUG_SOURCE, file, optional_text @ ..] => {

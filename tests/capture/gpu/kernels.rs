@@ -35,29 +35,41 @@ pub fn binding(number: u32, kind: vk::DescriptorType, count: u32) -> vk::Descrip
 }
 
 impl Gpu {
+    /// Set 0 is pushed, and the others take the recipe's flags.
+    fn set_layout(
+        &self,
+        number: usize,
+        bindings: &[vk::DescriptorSetLayoutBinding],
+        recipe: &Recipe,
+    ) -> vk::DescriptorSetLayout {
+        let flags = vec![
+            if number == 0 { vk::DescriptorBindingFlags::default() } else { recipe.flags };
+            bindings.len()
+        ];
+        let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
+        let pushed = if number == 0 {
+            vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR
+        } else {
+            vk::DescriptorSetLayoutCreateFlags::default()
+        };
+        let info = vk::DescriptorSetLayoutCreateInfo::default()
+            .flags(pushed)
+            .bindings(bindings)
+            .push_next(&mut flags);
+        self.keep(
+            unsafe { self.device.create_descriptor_set_layout(&info, None) },
+            ash::Device::destroy_descriptor_set_layout,
+        )
+    }
+
     /// `source` is GLSL with workgroups of 64.
     pub fn kernel(&self, name: &str, source: &str, recipe: Recipe) -> Kernel {
-        let set = |(number, bindings): (usize, &&[vk::DescriptorSetLayoutBinding])| {
-            let flags = vec![
-                if number == 0 { vk::DescriptorBindingFlags::default() } else { recipe.flags };
-                bindings.len()
-            ];
-            let mut flags = vk::DescriptorSetLayoutBindingFlagsCreateInfo::default().binding_flags(&flags);
-            let pushed = if number == 0 {
-                vk::DescriptorSetLayoutCreateFlags::PUSH_DESCRIPTOR_KHR
-            } else {
-                vk::DescriptorSetLayoutCreateFlags::default()
-            };
-            let info = vk::DescriptorSetLayoutCreateInfo::default()
-                .flags(pushed)
-                .bindings(bindings)
-                .push_next(&mut flags);
-            self.keep(
-                unsafe { self.device.create_descriptor_set_layout(&info, None) },
-                ash::Device::destroy_descriptor_set_layout,
-            )
-        };
-        let sets: Vec<_> = recipe.sets.iter().enumerate().map(set).collect();
+        let sets: Vec<_> = recipe
+            .sets
+            .iter()
+            .enumerate()
+            .map(|(number, bindings)| self.set_layout(number, bindings, &recipe))
+            .collect();
         let ranges = [vk::PushConstantRange::default()
             .stage_flags(vk::ShaderStageFlags::COMPUTE)
             .size(128)];

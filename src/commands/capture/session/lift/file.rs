@@ -79,7 +79,7 @@ impl<'a> LiftedFiles<'a> {
         let LiftOrigin { name, call, flags, .. } = origin;
         file.text = format!(
             "# Call {call} of {}, lifted by `vkarms capture`. Each `expect` is what the program got.\n\
-             # Add an [[arm]] to race it, and run: vkarms bench {BENCH}{flags}\n\
+             # Add an [[arm]] to compare with it, and run: vkarms bench {BENCH}{flags}\n\
              # An arm that rounds differently needs a `tolerance` on the outputs.\n",
             printable(name)
         );
