@@ -50,7 +50,7 @@ pub mod tests {
         let plain = serde_json::json!({
             "entry": "main", "stage": stage, "workgroup_size": [threads, 1, 1], "shared_bytes": 0, "descriptors": [],
             "specialization": [], "capabilities": [], "extensions": [], "version": [1, 3], "default_workgroup_size": false,
-            "zeroes_shared_memory": false, "compares": false, "has_unknown_parts": false, "matrices": [], "modes": [],
+            "zeroes_shared_memory": false, "compares_depth": false, "has_unknown_parts": false, "matrices": [], "modes": [],
             "payload_bytes": 0, "inputs": [], "outputs": [],
         });
         serde_json::from_value(plain).unwrap()
