@@ -224,7 +224,8 @@ impl Executor for DawnExecutor {
     }
 
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>> {
-        let reply = self.call("time", json!({ "samples": samples }), Vec::new(), "timing")?;
+        let request = json!({ "samples": samples, "defers_timestamps": self.device.defers_timestamps() });
+        let reply = self.call("time", request, Vec::new(), "timing")?;
         Ok(bytemuck::pod_collect_to_vec(&reply.bytes))
     }
 }

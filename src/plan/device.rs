@@ -98,6 +98,14 @@ impl Device {
     pub fn is_cpu(&self) -> bool {
         self.kind == DeviceKind::Cpu
     }
+
+    /// Whether each timestamp needs a barrier after it, to be taken at its place among the commands.
+    ///
+    /// From the first render pass of a submit on, lavapipe queues timestamps for its rasteriser, which starts at the
+    /// next barrier. A dispatch does not wait for that queue, so it would run before both of its timestamps.
+    pub(crate) fn defers_timestamps(&self) -> bool {
+        self.is_cpu()
+    }
 }
 
 impl std::fmt::Display for Device {

@@ -175,6 +175,9 @@ impl<'a> CommandRecorder<'a> {
         let stage = vk::PipelineStageFlags::BOTTOM_OF_PIPE;
         // SAFETY: the pool was reset in `new`, and this query is in it and unwritten.
         unsafe { self.context.device.cmd_write_timestamp(self.raw, stage, queries.raw, index) };
+        if self.context.physical.info.defers_timestamps() {
+            self.full_barrier();
+        }
     }
 
     /// Records a barrier that makes all later commands wait for all earlier ones.
@@ -226,11 +229,6 @@ impl<'a> CommandRecorder<'a> {
         }
         for span in spans {
             self.write_timestamp();
-            // Without a barrier, lavapipe would take this timestamp with the next draw in each tile, and report the
-            // last tile's.
-            if self.context.physical.info.is_cpu() && sequence.passes.iter().any(BoundPass::is_draw) {
-                self.full_barrier();
-            }
             self.record_passes(loaded, sequence, span.clone());
             self.write_timestamp();
         }

@@ -7,7 +7,7 @@ use ash::vk::{
 };
 
 use crate::common::Expect;
-use crate::gpu::{Gpu, compile};
+use crate::gpu::{Gpu, Recipe, STORAGE, binding, compile};
 use crate::{capture, program, validated};
 
 const AREA: vk::Extent2D = vk::Extent2D { width: 8, height: 8 };
@@ -197,4 +197,34 @@ fn no_command_comes_between_a_suspended_pass_and_its_resumption() {
     captured.ran("add", 2);
     assert_eq!(captured.named("passes", "pass with no draws")["timed_calls"], 1);
     assert!(captured.said.stdout.contains("suspended and resumed have no time"));
+}
+
+/// A misplaced timestamp gives about 10 µs. A busy machine only adds to a time, so it cannot fail this test.
+#[test]
+fn a_dispatch_after_a_render_pass_lies_between_its_timestamps() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let dots = linked_pipeline(&gpu);
+        let source = "layout(binding = 0) buffer Words { uint words[]; };
+            void main() {
+                uint hash = words[gl_GlobalInvocationID.x];
+                for (uint i = 0; i < 50000; i++) hash = (hash ^ (hash >> 15)) * 2654435761u + i;
+                words[gl_GlobalInvocationID.x] = hash;
+            }";
+        let slow =
+            gpu.kernel("slow", source, Recipe { sets: &[&[binding(0, STORAGE, 1)]], ..Recipe::default() });
+        let words = gpu.buffer([1; 64]);
+        gpu.run(|commands| {
+            let info = vk::RenderingInfo::default().render_area(AREA.into()).layer_count(1);
+            gpu.device.cmd_begin_rendering(commands, &info);
+            gpu.device.cmd_bind_pipeline(commands, vk::PipelineBindPoint::GRAPHICS, dots);
+            gpu.device.cmd_draw(commands, 3, 1, 0, 0);
+            gpu.device.cmd_end_rendering(commands);
+            gpu.bind(commands, &slow, &[words.whole()]);
+            gpu.dispatch(commands);
+        });
+    }));
+    let captured = capture("", &program, 0);
+    let time = captured.named("pipelines", "slow")["total_us"].as_f64().unwrap();
+    assert!(time > 200.0, "{time} µs");
 }

@@ -88,6 +88,7 @@ impl LayerDevice {
             set_loader_data,
             statistics: physical.info.statistics.then(|| self.statistics()),
             picoseconds_per_tick: f64::from(physical.limits.timestamp_period) * 1e3,
+            defers_timestamps: physical.info.defers_timestamps(),
             memory_pool: MemoryPool::new(self.raw.clone(), memory, lift_limit.unwrap_or(0)).into(),
             pipelines: Mutex::default(),
             resources: Mutex::default(),

@@ -249,13 +249,8 @@ impl Recording {
             state.raw.cmd_reset_query_pool(self.commands, pool, first + used, used.max(2));
         }
 
-        let all = vk::PipelineStageFlags::ALL_COMMANDS;
-        state
-            .raw
-            .cmd_pipeline_barrier(self.commands, all, all, vk::DependencyFlags::empty(), &[], &[], &[]);
-        state
-            .raw
-            .cmd_write_timestamp(self.commands, TIMESTAMP_STAGE, pool, first + used);
+        wait_for_earlier_commands(state, self.commands);
+        write_timestamp(state, self.commands, pool, first + used);
         true
     }
 
@@ -263,9 +258,7 @@ impl Recording {
     unsafe fn stop_clock(&mut self, state: &DeviceState, call: Option<TimedCall>) {
         let Some(block) = &mut self.block else { return };
         let (pool, first) = block.lease.queries();
-        state
-            .raw
-            .cmd_write_timestamp(self.commands, TIMESTAMP_STAGE, pool, first + block.used_queries() + 1);
+        write_timestamp(state, self.commands, pool, first + block.used_queries() + 1);
         block.calls.push(call);
         if block.used_queries() == BLOCK_QUERIES {
             self.close_block(state);
@@ -355,5 +348,20 @@ impl Recording {
         if secondary.is_suspended && self.pass.is_none() {
             self.close(state);
         }
+    }
+}
+
+/// Records a barrier that orders execution, and no memory.
+unsafe fn wait_for_earlier_commands(state: &DeviceState, commands: vk::CommandBuffer) {
+    let all = vk::PipelineStageFlags::ALL_COMMANDS;
+    state
+        .raw
+        .cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &[]);
+}
+
+unsafe fn write_timestamp(state: &DeviceState, commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32) {
+    state.raw.cmd_write_timestamp(commands, TIMESTAMP_STAGE, pool, query);
+    if state.defers_timestamps {
+        wait_for_earlier_commands(state, commands);
     }
 }

@@ -23,6 +23,8 @@ pub struct DeviceState {
     /// The functions that read a pipeline's statistics, if the device has them enabled.
     pub statistics: Option<statistics::Device>,
     pub picoseconds_per_tick: f64,
+    /// Whether each timestamp needs a barrier after it.
+    pub defers_timestamps: bool,
     pub memory_pool: Arc<MemoryPool>,
     pub pipelines: Mutex<Pipelines>,
     /// Empty unless something is to be lifted.

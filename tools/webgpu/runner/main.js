@@ -47,8 +47,8 @@ const operations = {
   async read(_device, { plan, resource, start, end }) {
     return { bytes: await plans[plan].read(resource, start, end) };
   },
-  async time(device, { samples }) {
-    return { bytes: await time(device, plans, samples) };
+  async time(device, request) {
+    return { bytes: await time(device, plans, request.samples, request.defers_timestamps) };
   },
 };
 

@@ -8,12 +8,26 @@ const QUERIES_PER_SET = 4096;
 const QUERY_BYTES = 8;
 
 /**
+ * WebGPU has a command for neither. An empty pass takes the timestamp, and Dawn puts a barrier between two writes to one buffer.
+ * @param {GPUCommandEncoder} encoder
+ * @param {GPUQuerySet} querySet
+ * @param {number} index
+ * @param {GPUBuffer} spare
+ */
+function recordTimestampAndBarrier(encoder, querySet, index, spare) {
+  encoder.clearBuffer(spare);
+  encoder.beginComputePass({ timestampWrites: { querySet, endOfPassWriteIndex: index } }).end();
+  encoder.clearBuffer(spare);
+}
+
+/**
  * Returns the nanoseconds at both ends of each span, as 64-bit words.
  * @param {GPUDevice} device
  * @param {import('./plan.js').LoadedPlan[]} plans
  * @param {{ plan: number, fills: [number, number][], before: number | null, spans: { start: number, end: number }[] }[]} samples
+ * @param {boolean} defersTimestamps Whether each timestamp needs a barrier after it.
  */
-export async function time(device, plans, samples) {
+export async function time(device, plans, samples, defersTimestamps) {
   if (!device.features.has('timestamp-query')) throw new Failure('feature', "it has no 'timestamp-query'");
   const total = 2 * samples.reduce((sum, { spans }) => sum + spans.length, 0);
   const sets = Array.from({ length: Math.ceil(total / QUERIES_PER_SET) }, (_, index) =>
@@ -21,6 +35,7 @@ export async function time(device, plans, samples) {
   );
 
   const encoder = device.createCommandEncoder();
+  const spare = device.createBuffer({ size: 4, usage: GPUBufferUsage.COPY_DST });
   let query = 0;
   for (const sample of samples) {
     const loaded = plans[sample.plan];
@@ -35,7 +50,14 @@ export async function time(device, plans, samples) {
         beginningOfPassWriteIndex: query % QUERIES_PER_SET,
         endOfPassWriteIndex: (query + 1) % QUERIES_PER_SET,
       };
-      loaded.recordPasses(encoder, timed.slice(start, end), timestampWrites);
+      if (defersTimestamps) {
+        const { querySet, beginningOfPassWriteIndex, endOfPassWriteIndex } = timestampWrites;
+        recordTimestampAndBarrier(encoder, querySet, beginningOfPassWriteIndex, spare);
+        loaded.recordPasses(encoder, timed.slice(start, end));
+        recordTimestampAndBarrier(encoder, querySet, endOfPassWriteIndex, spare);
+      } else {
+        loaded.recordPasses(encoder, timed.slice(start, end), timestampWrites);
+      }
       query += 2;
     }
   }
@@ -48,6 +70,6 @@ export async function time(device, plans, samples) {
   const ticks = await readBack(device, encoder, size, (staging) => encoder.copyBufferToBuffer(resolved, 0, staging, 0, size));
   // With no spans there was nothing to wait for in reading.
   await device.queue.onSubmittedWorkDone();
-  for (const used of [resolved, ...sets]) used.destroy();
+  for (const used of [resolved, spare, ...sets]) used.destroy();
   return ticks;
 }
