@@ -1,6 +1,6 @@
 //! The register pressure of one shader from `explain`, and the words for it that the terminal and pages share.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use super::grouped;
 use super::tables::stats::spills_cell;
@@ -11,6 +11,26 @@ use crate::words::counted;
 
 /// What is shown in place of source text, for values that no source line made.
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
+
+/// The pairs of a comparison whose machine code is the same. They are counted and not shown, unless there is no other
+/// pair to tell them from.
+pub fn unchanged_pairs(record: &Explanation) -> HashSet<[usize; 2]> {
+    let code = |index: usize| record.pipelines.get(index)?.machine_code.as_deref();
+    if record.compared.len() < 2 {
+        return HashSet::new();
+    }
+    let pairs = record.compared.iter().copied();
+    pairs
+        .filter(|&[old, new]| code(old).is_some() && code(old) == code(new))
+        .collect()
+}
+
+/// Every shader of a record, but for those of its [`unchanged_pairs`].
+pub fn shown_shaders(record: &Explanation) -> Vec<&Explained> {
+    let unchanged: HashSet<usize> = unchanged_pairs(record).into_iter().flatten().collect();
+    let shown = (0..record.pipelines.len()).filter(|index| !unchanged.contains(index));
+    shown.map(|index| &record.pipelines[index]).collect()
+}
 
 /// A shader whose live registers are known, with its source text.
 pub struct ShaderPressure<'a> {
@@ -33,9 +53,11 @@ impl<'a> ShaderPressure<'a> {
         Some(Self { explained, peak, files })
     }
 
-    /// Every shader of a record whose live registers are known.
+    /// Those of a record's [`shown_shaders`] whose live registers are known.
     pub fn all(record: &'a Explanation) -> impl Iterator<Item = Self> {
-        record.pipelines.iter().filter_map(|explained| Self::new(record, explained))
+        shown_shaders(record)
+            .into_iter()
+            .filter_map(|explained| Self::new(record, explained))
     }
 
     /// The shader's name and target, such as `blur.comp on gfx1201`.

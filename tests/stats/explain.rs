@@ -272,6 +272,22 @@ fn two_paths_are_compared_by_the_text_of_their_lines() {
 }
 
 #[test]
+fn of_several_pairs_only_those_that_changed_are_shown() {
+    let folder = Folder::with(&[]);
+    for within in ["old/same", "new/same", "old/edited", "new/edited"] {
+        GLSL.plant(&folder, within, [2, 16]);
+    }
+    let shown = printed(&folder, "old new");
+    assert!(shown.contains("Of 2 pairs, none changed.") && !shown.contains("kernel.glsl"), "{shown}");
+
+    GLSL.plant(&folder, "new/edited", [2, 4]);
+    let shown = printed(&folder, "old new");
+    assert!(shown.contains("Of 2 pairs, one changed, from old/edited/kernel.glsl"), "{shown}");
+    assert!(!shown.contains("same/kernel.glsl"), "{shown}");
+    assert_eq!(list(&explain(&folder, "old new"), "pipelines").len(), 4);
+}
+
+#[test]
 fn a_page_has_the_source_and_the_machine_code_as_text() {
     let folder = Folder::with(&[]);
     GLSL.plant(&folder, "a", [2, 16]);

@@ -1,19 +1,25 @@
 //! The finding of `explain`: where the registers of the worst shader go, or how they changed between two shaders.
 
-use crate::report::pressure::{ShaderPressure, shader_name};
+use crate::report::pressure::{ShaderPressure, shader_name, unchanged_pairs};
 use crate::report::tables::explain::compared_pairs;
 use crate::results::Explanation;
 use crate::table::Cell;
 
 pub fn finding(record: &Explanation) -> String {
     let pairs: Vec<_> = compared_pairs(record).collect();
+    let unchanged = unchanged_pairs(record).len();
+    let total = pairs.len() + unchanged;
     let most_changed = pairs.iter().max_by_key(|[old, new]| old.peak.live.abs_diff(new.peak.live));
     if let Some([old, new]) = most_changed {
         let change = describe_change(old, new);
         return match pairs.len() {
-            1 => format!("From {change}."),
-            count => format!("Of {count} pairs, the greatest change is from {change}."),
+            _ if total == 1 => format!("From {change}."),
+            1 => format!("Of {total} pairs, one changed, from {change}."),
+            count => format!("Of {total} pairs, {count} changed. The greatest change is from {change}."),
         };
+    }
+    if unchanged > 0 {
+        return format!("Of {total} pairs, none changed.");
     }
 
     let shaders: Vec<_> = ShaderPressure::all(record).collect();

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::stats::{StatsRow, describe_target, occupancy_cell, omitted_file_notes, shader_notes};
-use crate::report::pressure::{ShaderPressure, shader_name};
+use crate::report::pressure::{ShaderPressure, shader_name, shown_shaders, unchanged_pairs};
 use crate::results::{Explained, Explanation, Line, Place};
 use crate::table::{Cell, ColumnRole, Table, Tone, Weight};
 use crate::words::counted;
@@ -21,13 +21,11 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     let has_pressure = ShaderPressure::all(record).next().is_some();
     // The diagnostics or the listing of a single shader say all that its row would, so only the sentences remain.
     let is_single = record.pipelines.len() == 1 && has_pressure;
-    let mut peaks = if is_single { Table::default() } else { peaks_table(&record.pipelines) };
+    let shaders = shown_shaders(record);
+    let mut peaks = if is_single { Table::default() } else { peaks_table(&shaders) };
 
-    let named_rows: Vec<StatsRow> = record
-        .pipelines
-        .iter()
-        .map(|shader| (&shader.row, shader_name(&shader.row)))
-        .collect();
+    let named_rows: Vec<StatsRow> =
+        shaders.iter().map(|shader| (&shader.row, shader_name(&shader.row))).collect();
     peaks.lead = record.targets.iter().map(describe_target).collect();
     peaks.notes = shader_notes(&named_rows);
     peaks.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
@@ -40,7 +38,7 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     tables
 }
 
-fn peaks_table(shaders: &[Explained]) -> Table {
+fn peaks_table(shaders: &[&Explained]) -> Table {
     let mut table = Table::over("Peaks", shaders);
     table.column(ColumnRole::Name, "shader", |shader| shader_name(&shader.row));
     table.column(ColumnRole::Key, "target", |shader| &shader.row.target);
@@ -65,12 +63,14 @@ fn place_cell(place: Option<&Place>) -> Cell {
     place.map(Place::to_string).unwrap_or_default().into()
 }
 
-/// The old and the new shader of each comparison in which the live registers of both are known.
+/// The old and the new shader of each pair that is shown, if the live registers of both are known.
 pub fn compared_pairs(record: &Explanation) -> impl Iterator<Item = [ShaderPressure<'_>; 2]> {
     let shader = |index: usize| ShaderPressure::new(record, record.pipelines.get(index)?);
+    let unchanged = unchanged_pairs(record);
     record
         .compared
         .iter()
+        .filter(move |pair| !unchanged.contains(*pair))
         .filter_map(move |&[old, new]| Some([shader(old)?, shader(new)?]))
 }
 
