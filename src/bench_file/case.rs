@@ -57,6 +57,7 @@ impl BenchFile {
             },
             notices: reader.notices.iter().cloned().collect(),
             save_outputs: self.save_outputs.clone(),
+            input_files: Rc::default(),
             arms: HashMap::new(),
             approximate_arms: HashSet::new(),
             accepted_hazards: HashMap::new(),

@@ -1,6 +1,7 @@
 //! Builds every case of a bench file with all the chosen variants, for the commands that run a whole sweep.
 
 use std::collections::HashSet;
+use std::rc::Rc;
 
 use super::case::ArmBuilder;
 use super::file::BenchFile;
@@ -29,6 +30,7 @@ impl BenchFile {
         // The inputs matter only so that no saved output overwrites one.
         let inputs =
             if self.save_outputs.is_some() { Inputs::new(self.input_paths()) } else { Inputs::default() };
+        let inputs = Rc::new(inputs);
 
         let mut reader = self.data_reader(limits, seed);
         reader.notices.extend(self.arm_notices(all));
@@ -37,7 +39,8 @@ impl BenchFile {
         for case in &self.sweep.cases {
             let Some(mut workload) = self.case_without_arms(case, seed, &mut reader)? else { continue };
             builder.add_variants(&mut workload, case, &needed, &mut reader)?;
-            workload.check_saving(&inputs)?;
+            workload.input_files = Rc::clone(&inputs);
+            workload.check_saving()?;
 
             let allowed_in_case = |ids: &[ArmId]| -> Vec<ArmId> {
                 ids.iter().filter(|id| workload.arms.contains_key(&id.arm)).cloned().collect()

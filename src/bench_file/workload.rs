@@ -1,7 +1,7 @@
 //! One case of a bench file as a [`Workload`], from which the harness takes each arm's plan and verdict.
 
 use std::collections::{HashMap, HashSet};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use serde_json::json;
@@ -31,6 +31,8 @@ pub struct FileCase {
     pub work: WorkAmount,
     pub notices: Vec<String>,
     pub save_outputs: Option<PathBuf>,
+    /// The files that no saved output may replace.
+    pub input_files: Rc<Inputs>,
     /// The inputs and outputs, which all arms share. Scratch space is not among them.
     pub arrays: Vec<Rc<BenchArray>>,
     /// The plan of each arm that `where` allows, or the reason why it has none.
@@ -100,12 +102,17 @@ impl FileCase {
     }
 
     /// Fails if saving any arm's outputs would overwrite an input, or another file of the user's.
-    pub fn check_saving(&self, inputs: &Inputs) -> Result<()> {
+    pub fn check_saving(&self) -> Result<()> {
         for folder in self.arms.keys().filter_map(|arm| self.save_folder(arm)) {
-            let folder = OutputFolder::open(&folder)?;
-            for (array, _) in self.outputs() {
-                folder.check(&files::saved_name(array), inputs)?;
-            }
+            self.check_folder(&folder)?;
+        }
+        Ok(())
+    }
+
+    fn check_folder(&self, folder: &Path) -> Result<()> {
+        let folder = OutputFolder::open(folder)?;
+        for (array, _) in self.outputs() {
+            folder.check(&files::saved_name(array), &self.input_files)?;
         }
         Ok(())
     }
@@ -172,7 +179,7 @@ impl FileCase {
         let mut causes: Vec<&str> = causes.into_iter().flatten().collect();
         causes.dedup();
         for cause in causes {
-            problem += &format!(". {cause}; see that it checks its bounds");
+            problem += &format!(". {cause}, which matters if it does not check its bounds");
         }
         Mismatch(problem)
     }
@@ -249,8 +256,12 @@ impl Workload for FileCase {
         self.accepted_hazards.get(arm).is_some_and(|kinds| kinds.contains(&kind))
     }
 
-    fn save(&self, arm: &str, outputs: &Outputs, _right: bool) -> Result<()> {
-        let Some(folder) = self.save_folder(arm) else { return Ok(()) };
+    fn save(&self, arm: &str, rerun: Option<&str>, outputs: &Outputs, _right: bool) -> Result<()> {
+        let Some(mut folder) = self.save_folder(arm) else { return Ok(()) };
+        if let Some(rerun) = rerun {
+            folder.push(rerun);
+            self.check_folder(&folder)?;
+        }
         let mut saved = Vec::new();
         for (array, _) in self.outputs() {
             let Ok(bytes) = output_bytes(array, outputs) else { continue };

@@ -52,7 +52,9 @@ pub trait Workload {
     }
 
     /// Saves those of an arm's outputs that the user asked for. `right` says whether they passed the check.
-    fn save(&self, _arm: &str, _outputs: &Outputs, _right: bool) -> Result<()> {
+    ///
+    /// If the arm has already run with another compiler or back end, `rerun` is the name of this one.
+    fn save(&self, _arm: &str, _rerun: Option<&str>, _outputs: &Outputs, _right: bool) -> Result<()> {
         Ok(())
     }
 

@@ -156,3 +156,40 @@ fn images_samplers_overrides_and_immediates_give_the_same_on_both_paths() {
         [true, true]
     );
 }
+
+/// A misplaced timestamp gives about 10 µs. A busy machine only adds to a time, so it cannot fail this test.
+#[test]
+fn a_dispatch_and_a_draw_in_one_submit_each_lie_between_their_timestamps() {
+    let record = vkarms("cross --iterations 8 --json")
+        .arg(input("after_draw/bench.toml"))
+        .env("LP_NUM_THREADS", "1")
+        .exits(0)
+        .json();
+    assert_eq!(column(&record["results"], "arm"), ["draw", "dispatch"]);
+    for result in list(&record["results"]) {
+        for path in ["native", "dawn"] {
+            for sample in list(&result[path]["samples_us"]) {
+                assert!(sample.as_f64().unwrap() > 300.0, "{} on {path}: {sample} µs", result["arm"]);
+            }
+        }
+    }
+}
+
+#[test]
+fn each_compiler_and_dawn_save_their_own_outputs() {
+    let folder = tempfile::tempdir().unwrap();
+    let file = bench_file(folder.path(), &serial_sum());
+    let cross = || {
+        let mut command = vkarms("cross --untimed --compiler naga,tint --save-outputs out");
+        command.arg(&file).current_dir(folder.path());
+        command
+    };
+    cross().exits(0);
+    let saved = |name: &str| std::fs::read(folder.path().join("out/only").join(name)).unwrap();
+    assert_eq!(saved("tint/sums.npy"), saved("sums.npy"));
+    assert_eq!(saved("dawn/sums.npy"), saved("sums.npy"));
+
+    let text = std::fs::read_to_string(&file).unwrap();
+    write(file.clone(), text.replace("output = true", "output = true, expect = 'out/only/dawn/sums.npy'"));
+    cross().exits(2).complains_of(&["this command reads it"]);
+}

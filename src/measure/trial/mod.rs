@@ -11,7 +11,7 @@ use super::planner::Planner;
 use super::task::CheckTurn;
 use super::{ArmOutcome, ArmResult, DeviceSession};
 use crate::plan::{CheckBasis, Mismatch, Outputs, PlanContext, PlanId, Reference, Workload};
-use crate::results::{Identity, Problem};
+use crate::results::{Backend, Identity, Problem};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
 
@@ -165,7 +165,19 @@ impl<'t, 'a> Trial<'t, 'a> {
     /// Saves what the user asked for of an arm's outputs.
     fn save(&mut self, index: usize, outputs: &Outputs) {
         let result = &self.arms[index];
-        if let Err(error) = self.workload.save(&result.identity.arm, outputs, result.is_right()) {
+        let Identity { arm, compiler, .. } = &result.identity;
+        let first_run = self
+            .arms
+            .iter()
+            .find(|other| other.identity.arm == *arm && other.ran().is_some());
+        let rerun = if self.session.backend == Backend::Dawn {
+            Some("dawn")
+        } else if first_run.is_some_and(|first| first.identity.compiler != *compiler) {
+            Some(compiler.as_str())
+        } else {
+            None
+        };
+        if let Err(error) = self.workload.save(arm, rerun, outputs, result.is_right()) {
             self.errors.push(Problem::of_arm(&result.identity, error));
         }
     }

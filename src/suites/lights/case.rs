@@ -137,7 +137,7 @@ impl Workload for LightsCase {
         Ok(metrics)
     }
 
-    fn save(&self, arm: &str, outputs: &Outputs, is_right: bool) -> Result<()> {
+    fn save(&self, arm: &str, _rerun: Option<&str>, outputs: &Outputs, is_right: bool) -> Result<()> {
         let grid = &self.oracle().grid;
         if is_right && let Some(path) = self.image.take() {
             picture::save_image(&path, grid, outputs)?;
