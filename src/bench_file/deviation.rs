@@ -35,6 +35,7 @@ pub fn measure(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[
         let error = if is_measurable { (got - want).abs() } else { f64::INFINITY };
         if is_measurable {
             deviation.max_absolute_error = deviation.max_absolute_error.max(error);
+            deviation.max_wanted = deviation.max_wanted.max(want.abs());
             if want != 0.0 {
                 deviation.max_relative_error = deviation.max_relative_error.max(error / want.abs());
             }
@@ -104,6 +105,20 @@ mod tests {
         assert_eq!(ulp_distance(ElementType::F32, -least, least), Some(2));
         assert_eq!(ulp_distance(ElementType::F32, -0.0, 0.0), Some(0));
         assert_eq!(ulp_distance(ElementType::Plain(Numeric::Float, 16), 1.0, 2.0), Some(1024));
+    }
+
+    #[test]
+    fn an_error_is_put_down_to_a_mistake_only_if_it_is_large_beside_the_largest_value() {
+        let message = |got: [f64; 2]| {
+            let array = BenchArray::sample(ElementType::F32, 2, Fill::Poison);
+            let wanted = ElementType::F32.encode([8.0, 1e-6]);
+            measure(&array, &OutputCheck::default(), &ElementType::F32.encode(got), &wanted)
+                .unwrap()
+                .to_string()
+        };
+        assert!(message([4.0, 1e-6]).contains("too far off for rounding"));
+        assert!(!message([8.0, 3e-6]).contains("too far off for rounding"));
+        assert!(message([4.0, f64::NAN]).starts_with("The worst element of `out` is out[1]"));
     }
 
     proptest! {

@@ -26,6 +26,15 @@ pub type BenchToml = file::TomlFile<Schema>;
 /// A bench file with a value for each of its parameters.
 pub type BenchScope<'a> = scope::ParameterScope<'a, Schema>;
 
+impl BenchScope<'_> {
+    /// The image that a value such as `"pyramid[2]"` names, unless a parameter has that name too.
+    pub fn image_named_by<'v>(&self, value: &'v SpannedValue) -> Option<&'v str> {
+        let name = self.file.parse_ref(value.get_ref().as_str()?).name;
+        let is_image = self.file.schema.images.contains_key(name) && !self.params.contains_key(name);
+        is_image.then_some(name)
+    }
+}
+
 /// The top-level keys.
 #[derive(Debug, Deserialize)]
 #[serde(deny_unknown_fields)]

@@ -46,7 +46,7 @@ enum Command {
     Verify(RecordArgs<SelectionArgs>),
     /// Search a bench file's parameters for the fastest configuration that gives correct output
     Tune(tune::TuneCommandArgs),
-    /// Run one arm on your data and print its output
+    /// Run one arm of a built-in suite on your data, and print its output
     Run(run::RunArgs),
     /// Show registers, scratch and occupancy for any shader
     Stats(RecordArgs<StatsArgs>),

@@ -2,6 +2,9 @@
 
 use serde::{Deserialize, Serialize};
 
+/// An error above this share of the largest right value is more than rounding gives, even in 16-bit floats.
+const MOST_ROUNDING_ERROR: f64 = 0.1;
+
 /// The errors of one wrong output of floats or colours. The largest errors are taken over the elements that are finite
 /// in both the output and the right answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -16,6 +19,8 @@ pub struct Deviation {
     pub max_relative_error: f64,
     /// The largest difference in units in the last place. Colours have none.
     pub max_ulp_error: Option<u64>,
+    /// The largest magnitude among the right values.
+    pub max_wanted: f64,
     /// The failing element that is furthest off, such as `y[3, 17]`. A NaN or an infinity comes before any number.
     pub worst: String,
     /// The worst element's place in the output's shape, as NumPy orders the axes.
@@ -30,12 +35,12 @@ pub struct Deviation {
     pub relative_tolerance: Option<f64>,
 }
 
-/// Writes two sentences, without the last full stop.
+/// Writes two or three sentences, without the last full stop.
 impl std::fmt::Display for Deviation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         let Self { output, max_absolute_error, max_relative_error, worst, got, wanted, .. } = self;
-        // If only integers, unwritten or non-finite elements are wrong, there is no error to measure.
-        if *max_absolute_error == 0.0 {
+        // If the worst element is an integer, unwritten or not finite, the errors of the others are beside the point.
+        if self.tolerance.is_none() {
             write!(f, "The worst element of `{output}`")?;
         } else {
             write!(f, "The largest errors in `{output}` are {max_absolute_error:.2e} absolute")?;
@@ -46,6 +51,9 @@ impl std::fmt::Display for Deviation {
             write!(f, ", and its worst element")?;
         }
         write!(f, " is {worst}, which is {got} and should be {wanted}. ")?;
+        if self.tolerance.is_some() && *max_absolute_error > MOST_ROUNDING_ERROR * self.max_wanted {
+            write!(f, "That is too far off for rounding, so look for a mistake first. ")?;
+        }
         match (self.tolerance, self.relative_tolerance) {
             (Some(absolute), Some(relative)) => {
                 write!(

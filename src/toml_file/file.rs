@@ -10,6 +10,7 @@ use serde::de::DeserializeOwned;
 use toml::Spanned;
 
 use crate::data::{OutputOracle, TypedValues};
+use crate::suggestion::suggest;
 use crate::{Error, Result};
 
 /// A value with its place in the file. Its form depends on its key: most keys take a number, an expression or
@@ -48,6 +49,13 @@ struct FileText {
     has_line_numbers: bool,
 }
 
+/// Rewords serde's message for an unknown key, which lists every known key, to suggest the nearest one.
+fn describe_unknown_key(message: &str) -> Option<String> {
+    let (key, known) = message.strip_prefix("unknown field `")?.rsplit_once("`, expected ")?;
+    let known = known.split('`').skip(1).step_by(2);
+    Some(format!("unknown key `{key}`; {}", suggest(key, known)))
+}
+
 impl<S: DeserializeOwned> TomlFile<S> {
     pub fn parse(path: &Path, body: String) -> Result<Self> {
         Self::from_text(path, FileText { title: path.display().to_string(), body, has_line_numbers: true })
@@ -68,7 +76,7 @@ impl<S: DeserializeOwned> TomlFile<S> {
                 "invalid type: map, expected a sequence" => {
                     "a list is needed; write [[arm]], [[arm.pass]] or pass = [{ ... }]".into()
                 }
-                other => other.replacen("field `", "key `", 1),
+                other => describe_unknown_key(other).unwrap_or_else(|| other.replacen("field `", "key `", 1)),
             };
             into_input_error(text.misfit(error.span().unwrap_or_default(), problem))
         })?;

@@ -168,3 +168,18 @@ fn wgsl_may_use_one_type_in_a_buffer_and_in_workgroup_memory() {
         .run("verify bench.toml")
         .exits(0);
 }
+
+#[test]
+fn a_workgroup_size_that_was_left_at_one_thread_gets_a_warning() {
+    let shader = "#version 450
+        layout(local_size_x_id = 0) in;
+        layout(binding = 0) writeonly buffer Out { uint words[]; };
+        void main() { words[gl_GlobalInvocationID.x] = 7; }";
+    let file = r#"buffers.out = { type = "u32", count = 64, output = true, expect = 7 }
+        arm = [{ name = "a", pass = [{ shader = "a.comp", bind = ["out"], threads = 64 }] }]"#;
+    let project = Project::new(&[("bench.toml", file), ("a.comp", shader)]);
+    let is_warned =
+        |project: &Project| project.passes("verify").to_string().contains("workgroups of 1 thread");
+    assert!(is_warned(&project));
+    assert!(!is_warned(&project.edit("bench.toml", "threads", "constants = { 0 = 32 }, threads")));
+}

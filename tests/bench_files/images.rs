@@ -200,3 +200,19 @@ fn a_lone_sampler_compares_exactly_when_its_shader_does() {
         ),
     ]);
 }
+
+#[test]
+fn a_first_image_filters_mistakes_each_get_their_own_remedy() {
+    let shader = "@group(0) @binding(0) var photo: texture_2d<f32>;
+        @group(0) @binding(1) var linear: sampler;
+        @fragment fn main(@location(0) uv: vec2f) -> @location(0) vec4f { return textureSample(photo, linear, uv); }";
+    let file = r#"images.photo = { size = [8, 8], fill = "random" }
+        images.out = { size = [4, 4], output = true }
+        samplers.smooth = {}
+        arm = [{ name = "a", pass = [{ shader = "a.wgsl", bind = ["photo", "smooth"], target = "out" }] }]"#;
+    Project::new(&[("bench.toml", file), ("a.wgsl", shader)]).fails(&[
+        ("[4, 4]", "'photo'", 2, "cannot take its size from the image `photo`"),
+        (r#""photo", "smooth""#, "'photo + smooth'", 2, "cannot be joined to an image with `+`"),
+        ("samplers.", "buffers.x = { file = 'x.npy', output = true }\nsamplers.", 2, "`x` needs a `type`"),
+    ]);
+}

@@ -21,7 +21,8 @@ fn mistakes_in_the_sample() {
     refuses(
         "tests/inputs/block_sum",
         &[
-            ("output =", "ouptut =", 7, "unknown key `ouptut`, expected one of"),
+            ("output =", "ouptut =", 7, "unknown key `ouptut`; did you mean `output`?"),
+            ("output =", "result =", 7, "unknown key `result`; use one of `type`,"),
             ("[[arm]]", "[arm]", 14, "write [[arm]]"),
             ("[params]", "[params", 2, "expected `]`"),
             (r#""values", "sums""#, r#""valuse", "sums""#, 12, "did you mean `values`?"),

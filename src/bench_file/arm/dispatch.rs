@@ -14,12 +14,21 @@ impl PassAssembler<'_, '_, '_> {
     pub fn dispatch(&mut self) -> Result<PassKind> {
         let scope = self.scope;
         let pass = self.pass;
+        let reflection = &self.stages[0].reflection;
+        if reflection.default_workgroup_size && reflection.workgroup_size == [1; 3] {
+            self.store.warn(format!(
+                "{} has workgroups of 1 thread, since the constant that gives their size is not set; set it in the \
+                 pass's `constants`",
+                pass.shader
+            ));
+        }
+
         if let Some(name) = &pass.indirect {
             return self.indirect_dispatch(name);
         }
         // `per_group` is how many of what the key counts make one workgroup.
         let (value, per_group) = match &pass.threads {
-            Some(threads) => (threads, self.stages[0].reflection.workgroup_size),
+            Some(threads) => (threads, reflection.workgroup_size),
             None => (pass.groups.as_ref().expect("a pass's keys are checked as it is read"), [1; 3]),
         };
         let counts = self.dispatch_counts(value)?;
@@ -55,11 +64,7 @@ impl PassAssembler<'_, '_, '_> {
     /// level's sides, followed by its number of layers.
     fn dispatch_counts(&mut self, value: &SpannedValue) -> Result<Vec<u64>> {
         let scope = self.scope;
-        let names_image = value.get_ref().as_str().is_some_and(|text| {
-            let name = scope.file.parse_ref(text).name;
-            scope.file.schema.images.contains_key(name) && !scope.params.contains_key(name)
-        });
-        if !names_image {
+        if scope.image_named_by(value).is_none() {
             return scope.u64_list(value, 1);
         }
 

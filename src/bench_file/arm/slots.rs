@@ -9,7 +9,7 @@ use super::interfaces::ShaderInterface;
 use crate::Result;
 use crate::bench_file::resource_ref::ResourceRef;
 use crate::bench_file::schema::{BenchScope, BenchToml, Pass};
-use crate::plan::reflection::Descriptor;
+use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::shader::compile::{source_name, usual_name};
 use crate::suggestion::suggest;
 use crate::toml_file::file::SpannedValue;
@@ -71,9 +71,12 @@ pub fn resolve<'a>(
                 Some(name) => source_name(name).to_owned(),
                 None => format!("\"{}.{}\"", first.set, first.binding),
             };
-            return Err(
-                scope.error(place, format!("{problem}; add it to `bind`, as in {{ {key} = \"NAME\" }}"))
-            );
+            let mut remedy = format!("add it to `bind`, as in {{ {key} = \"NAME\" }}");
+            if first.kind == DescriptorKind::Sampler {
+                remedy +=
+                    ". This sampler has a binding of its own, so it cannot be joined to an image with `+`";
+            }
+            return Err(scope.error(place, format!("{problem}; {remedy}")));
         };
         resolved.push(ResolvedBinding { descriptors: aliases.to_vec(), resources });
     }

@@ -56,6 +56,11 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
         self.reader.limits
     }
 
+    /// Adds a warning to those of the case.
+    pub fn warn(&mut self, notice: String) {
+        self.reader.notices.insert(notice);
+    }
+
     /// The sampler of this name, which the file must declare.
     pub fn sampler(&mut self, name: &str) -> ResourceId {
         let shape = ResourceShape::Sampler(self.scope.file.schema.samplers[name]);

@@ -53,6 +53,9 @@ impl DataEntry<'_> {
         match (data.element, data.format) {
             (Some(element), None) if !has_image_keys => Ok((element, None)),
             (None, Some(format)) if !has_image_keys => Ok((ElementType::of(format), Some(format))),
+            (None, None) if !has_image_keys && (data.file.is_some() || data.expect.is_some()) => Err(self.error(
+                "needs a `type`, such as f32 or u32, as the shader declares it; a file does not set the type",
+            )),
             _ => Err(self.error(
                 "is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, \
                  `mips` or `layers`",

@@ -63,6 +63,11 @@ impl DataEntry<'_> {
             None => 1,
         };
         let sides = if let Some(size) = &data.size {
+            if let Some(other) = scope.image_named_by(size) {
+                return Err(self.error(format!(
+                    "cannot take its size from the image `{other}`; give `size = [width, height]`"
+                )));
+            }
             scope.u64_list(size, 1)?
         } else if let Some(file) = file {
             image_sides_in_file(file, array.channels(), layers)

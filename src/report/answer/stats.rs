@@ -96,7 +96,7 @@ fn explain_missing_statistics(record: &Stats) -> String {
         format!("{shaders} compiled on {targets}, whose statistics have no common names.")
     } else {
         format!(
-            "{shaders} compiled on {targets}, which gives no statistics; for a GPU's, add --target gfx1036."
+            "{shaders} compiled on {targets}, which gives no statistics; for a GPU's, add a --target from `vkarms devices`, such as gfx1036."
         )
     }
 }
