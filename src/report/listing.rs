@@ -65,7 +65,7 @@ enum ListingMark {
 /// A listing for each shader of an `explain` record. Other records have none.
 pub fn of(document: &Document) -> Vec<Listing> {
     let Document::Explain(record) = document else { return Vec::new() };
-    ShaderPressure::all(record).map(|shader| listing(&shader)).collect()
+    ShaderPressure::shown(record).map(|shader| listing(&shader)).collect()
 }
 
 fn listing(shader: &ShaderPressure) -> Listing {

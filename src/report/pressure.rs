@@ -12,8 +12,9 @@ use crate::words::counted;
 /// What is shown in place of source text, for values that no source line made.
 pub const NO_LINE: &str = "the stage's inputs, and the driver's own values";
 
-/// The pairs of a comparison whose machine code is the same. They are counted and not shown, unless there is no other
-/// pair to tell them from.
+/// The pairs of a comparison whose old and new machine code are the same. Reports count them, and do not show them.
+///
+/// A comparison of only one pair is always shown, so it gives an empty set.
 pub fn unchanged_pairs(record: &Explanation) -> HashSet<[usize; 2]> {
     let code = |index: usize| record.pipelines.get(index)?.machine_code.as_deref();
     if record.compared.len() < 2 {
@@ -54,7 +55,7 @@ impl<'a> ShaderPressure<'a> {
     }
 
     /// Those of a record's [`shown_shaders`] whose live registers are known.
-    pub fn all(record: &'a Explanation) -> impl Iterator<Item = Self> {
+    pub fn shown(record: &'a Explanation) -> impl Iterator<Item = Self> {
         shown_shaders(record)
             .into_iter()
             .filter_map(|explained| Self::new(record, explained))

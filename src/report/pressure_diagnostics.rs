@@ -19,7 +19,7 @@ const MAX_QUOTED_LINES: usize = 5;
 pub fn render(document: &Document, screen: Screen) -> String {
     let Document::Explain(record) = document else { return String::new() };
     let mut text = String::new();
-    for shader in ShaderPressure::all(record) {
+    for shader in ShaderPressure::shown(record) {
         let diagnostics = PressureDiagnostics { shader: &shader, screen };
         text += &screen.renderer().render(&diagnostics.groups());
         text += "\n\n";

@@ -359,6 +359,7 @@ unsafe fn wait_for_earlier_commands(state: &DeviceState, commands: vk::CommandBu
         .cmd_pipeline_barrier(commands, all, all, vk::DependencyFlags::empty(), &[], &[], &[]);
 }
 
+/// Records a timestamp, and the barrier after it that some devices need.
 unsafe fn write_timestamp(state: &DeviceState, commands: vk::CommandBuffer, pool: vk::QueryPool, query: u32) {
     state.raw.cmd_write_timestamp(commands, TIMESTAMP_STAGE, pool, query);
     if state.defers_timestamps {

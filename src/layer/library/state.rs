@@ -23,7 +23,7 @@ pub struct DeviceState {
     /// The functions that read a pipeline's statistics, if the device has them enabled.
     pub statistics: Option<statistics::Device>,
     pub picoseconds_per_tick: f64,
-    /// Whether each timestamp needs a barrier after it.
+    /// Whether each timestamp needs a barrier after it. `Device::defers_timestamps` gives the reason.
     pub defers_timestamps: bool,
     pub memory_pool: Arc<MemoryPool>,
     pub pipelines: Mutex<Pipelines>,

@@ -166,6 +166,7 @@ impl<'t, 'a> Trial<'t, 'a> {
     fn save(&mut self, index: usize, outputs: &Outputs) {
         let result = &self.arms[index];
         let Identity { arm, compiler, .. } = &result.identity;
+        // An arm's first run saves under the arm's name. A later run gets a name too, so that it replaces no files.
         let first_run = self
             .arms
             .iter()

@@ -22,7 +22,7 @@ pub fn finding(record: &Explanation) -> String {
         return format!("Of {total} pairs, none changed.");
     }
 
-    let shaders: Vec<_> = ShaderPressure::all(record).collect();
+    let shaders: Vec<_> = ShaderPressure::shown(record).collect();
     // A shader that its registers hold back comes first, since registers are what the source lines explain.
     let worst = shaders.iter().min_by(|a, b| {
         let held_back_first = b.is_held_back().cmp(&a.is_held_back());

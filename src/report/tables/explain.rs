@@ -18,7 +18,7 @@ const METHOD_NOTE: &str = "Live registers are counted in the IR of ACO, Mesa's c
     change the largest holders, and check the result there with `vkarms stats` and `vkarms bench`.";
 
 pub fn tables(record: &Explanation) -> Vec<Table> {
-    let has_pressure = ShaderPressure::all(record).next().is_some();
+    let has_pressure = ShaderPressure::shown(record).next().is_some();
     // The diagnostics or the listing of a single shader say all that its row would, so only the sentences remain.
     let is_single = record.pipelines.len() == 1 && has_pressure;
     let shaders = shown_shaders(record);

@@ -8,7 +8,8 @@ const QUERIES_PER_SET = 4096;
 const QUERY_BYTES = 8;
 
 /**
- * WebGPU has a command for neither. An empty pass takes the timestamp, and Dawn puts a barrier between two writes to one buffer.
+ * Records a timestamp, followed by a barrier. WebGPU has no command for either, so an empty pass takes the timestamp.
+ * The barrier comes from clearing `spare` twice, since Dawn puts one between two writes to the same buffer.
  * @param {GPUCommandEncoder} encoder
  * @param {GPUQuerySet} querySet
  * @param {number} index
