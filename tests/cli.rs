@@ -62,6 +62,8 @@ fn a_bad_command_line_names_the_cause_and_prints_no_result() {
         ("bench --input tests/inputs/scene.json", &["--input needs a suite"]),
         ("bench sort -o results.xls", &["results.xls", ".csv"]),
         ("bench sort -o Cargo.toml/results.json", &["Cargo.toml/results.json"]),
+        ("run sort --arm fast --count 8 -o sorted.npy", &["sorted.npy", "end the name in .json"]),
+        ("verify sort --save-outputs out", &["--save-outputs is only for bench files", "vkarms run"]),
         ("run sort --arm bitonic --count 4,8", &["takes one case"]),
         ("run tests/inputs/block_sum/bench.toml --arm tree", &["--save-outputs"]),
         ("bench tests/inputs/block_sum/bench.toml --count 8", &["--count is only for", "--param"]),

@@ -1,6 +1,6 @@
 //! `vkarms run`, which runs one arm of a built-in suite on one case and prints its output.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use super::arguments::device::DeviceArgs;
 use super::output::print;
@@ -8,7 +8,7 @@ use super::progress::{TerminalProgress, print_to_stderr};
 use super::{CommandStatus, worker_program};
 use crate::bench::{self, Selection};
 use crate::saving::{self, Inputs, OutputKind};
-use crate::{Result, Toolchain, results, suites};
+use crate::{Error, Result, Toolchain, paths, results, suites};
 
 const JSON: OutputKind = OutputKind {
     name: "the output of `vkarms run`",
@@ -28,7 +28,7 @@ pub struct RunArgs {
     /// Print one JSON document instead of text
     #[arg(long)]
     json: bool,
-    /// Also save the output as JSON
+    /// Also save the output, to a file whose name ends in .json
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
     #[command(flatten)]
@@ -42,6 +42,7 @@ pub struct RunArgs {
 
 pub fn run(args: RunArgs) -> Result<CommandStatus> {
     if let Some(path) = &args.output {
+        check_ending(path)?;
         JSON.check(path, &Inputs::new(&args.cases.input))?;
     }
 
@@ -74,4 +75,12 @@ pub fn run(args: RunArgs) -> Result<CommandStatus> {
     let Some(failure) = &output.failure else { return Ok(CommandStatus::Success) };
     print_to_stderr(&format!("error: the output of {} is wrong: {failure}", output.arm));
     Ok(CommandStatus::Wrong)
+}
+
+/// Refuses a file whose name does not say JSON, such as `sorted.npy`. A pipe or a device may have any name.
+fn check_ending(path: &Path) -> Result<()> {
+    if paths::has_ending(path, "json") || saving::is_stream(path) {
+        return Ok(());
+    }
+    Err(Error::Input(format!("{}: `vkarms run` saves only JSON; end the name in .json", path.display())))
 }

@@ -83,6 +83,8 @@ pub fn check(cases: &suites::Options, file: &bench_file::Options, jobs: &Request
         if !owner.is_among(jobs) {
             let remedy = if jobs.has_bench_file {
                 "leave it out, and set a bench file's sizes with --param NAME=VALUES"
+            } else if flag == "--save-outputs" {
+                "leave it out, and save a suite's output with `vkarms run SUITE --arm NAME -o FILE.json`"
             } else {
                 "leave it out"
             };
