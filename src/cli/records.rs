@@ -80,7 +80,7 @@ pub fn cross(RecordArgs { options, output }: RecordArgs<CrossArgs>) -> Result<Co
 
     let record = cross::cross(&options, &TerminalProgress::start())?;
     let count = record.results.iter().filter(|result| result.agree == Some(false)).count();
-    output.emit(&Document::Cross(record), WrongCount::of(count, "disagreement"))
+    output.emit(&Document::Cross(record), WrongCount::of(count, "wrong or disagreeing output"))
 }
 
 pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Result<CommandStatus> {

@@ -17,6 +17,13 @@ pub fn errors(hazards: &[Hazard]) -> Vec<Diagnostic> {
         .collect()
 }
 
+/// Says where to find an arm's other hazards, if [`errors`] leaves any out.
+pub fn omitted_errors(hazards: &[Hazard]) -> Option<String> {
+    let count = hazards.iter().filter(|hazard| !hazard.accepted).count();
+    (count > MAX_DIAGNOSTICS)
+        .then(|| format!("The first {MAX_DIAGNOSTICS} of its {count} hazards follow; --json gives them all."))
+}
+
 /// Adds to a table the findings that make no arm wrong: accepted hazards, notes, reads of what an earlier run left,
 /// and what was not checked.
 pub fn add_remarks<'a>(table: &mut Table, results: impl IntoIterator<Item = &'a Measurement>) {

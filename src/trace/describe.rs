@@ -149,7 +149,8 @@ impl Describer<'_> {
         let hazard = self.hazard(HazardKind::Barrier, message, location, None, help);
 
         let threads: u32 = self.module.reflection.workgroup_size.iter().product();
-        let label = format!("{} of its {threads} threads go that way, and the rest do not", fault.limit);
+        let label =
+            format!("only {} of the {threads} threads go from here towards that barrier", fault.limit);
         let branch = self.sites.get(fault.index as usize);
         Hazard { other: branch.map(|branch| self.location(&branch.place, label)), ..hazard }
     }
@@ -169,7 +170,7 @@ impl Describer<'_> {
         } else if reaches_output {
             "an output changes with the value that is read; test the index before the read"
         } else {
-            "no output changes with the value that is read, but the read may fault without robust access"
+            "other values for this read changed no output in these runs, but it may fault without robust access"
         };
         self.hazard(HazardKind::Bounds, message, location, Some(name), help)
     }
@@ -203,7 +204,7 @@ impl Describer<'_> {
         let help = if reaches_output {
             "an output changes with what it starts with; write it first, or read only what was written"
         } else {
-            "no output changes with what it starts with"
+            "other starting values changed no output in these runs"
         };
         self.hazard(HazardKind::Uninitialised, message, location, Some(name), help)
     }

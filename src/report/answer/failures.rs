@@ -170,10 +170,10 @@ impl FailureList {
         let mut wrong = IndexSet::new();
         for result in &record.results {
             let name = self.arm_name(&result.arm, &result.suite);
-            if result.agree == Some(false) {
-                disagreeing.insert(name);
-            } else if result.native.is_wrong() {
+            if result.native.is_wrong() {
                 wrong.insert(name);
+            } else if result.agree == Some(false) {
+                disagreeing.insert(name);
             }
         }
 

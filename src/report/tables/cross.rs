@@ -148,6 +148,7 @@ pub fn slowdown(result: &CrossResult) -> Option<f64> {
 fn agreement_cell(result: &CrossResult) -> Cell {
     match result.agree {
         Some(true) => "agree".into(),
+        Some(false) if result.native.is_wrong() => Cell::from("native WRONG").toned(Tone::Wrong, true),
         Some(false) => Cell::from("DISAGREE").toned(Tone::Wrong, true),
         None if result.native.verdict == Verdict::Verified => "native verified, Dawn not run".into(),
         None => "Dawn not run".into(),
@@ -280,8 +281,9 @@ fn describe_disagreement(result: &CrossResult, other_rows: usize) -> FailedArm {
     }
     if other_rows > 0 {
         let others = counted(other_rows, "other row");
-        lines.push(format!("It also disagrees in {others}; --json gives each one's difference."));
+        lines.push(format!("It also fails in {others}; --json gives each one's cause."));
     }
+    lines.extend(hazards::omitted_errors(&result.native.hazards));
 
     FailedArm {
         text: lines.join("\n"),

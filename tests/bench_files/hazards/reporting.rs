@@ -73,6 +73,32 @@ fn cross_checks_the_native_side() {
     let record = project.run("cross bench.toml --iterations 2 --json").exits(1).json();
     assert_eq!(each(&record, "agree"), ["true", "false"]);
     assert_eq!(record["results"][1]["native"]["hazards"][0]["kind"], "race");
+
+    // The fault is not Dawn's, so it is not called a disagreement.
+    let said = project.run("cross bench.toml --untimed").exits(1).stdout;
+    assert!(said.contains("native WRONG") && said.contains("k1 is WRONG."), "{said}");
+    assert!(!said.contains("DISAGREE"), "{said}");
+}
+
+#[test]
+fn a_failure_says_when_it_leaves_out_hazards() {
+    let verify = |count: usize| {
+        let strays: Vec<_> = (0..count)
+            .map(|thread| format!("if (t == {thread}) y[4096 + t] = 0;"))
+            .collect();
+        let project = GLSL.project(&[&format!("y[i] = 0;\n{}", strays.join("\n"))], 1);
+        project.run("verify bench.toml").exits(1).stdout
+    };
+    let said = verify(4);
+    assert!(said.contains("The first 3 of its 4 hazards follow; --json"), "{said}");
+    assert!(!verify(3).contains("hazards follow"));
+}
+
+#[test]
+fn a_bad_barrier_counts_the_threads_that_go_towards_it() {
+    let project = GLSL.project(&["y[i] = 0;\nif (t >= 40) return;\nbarrier();"], 1);
+    let said = project.run("verify bench.toml").exits(1).stdout;
+    assert!(said.contains("only 40 of the 64 threads go from here towards that barrier"), "{said}");
 }
 
 #[test]

@@ -30,11 +30,14 @@ pub fn tables(record: &Tune) -> Vec<Table> {
                 0 => String::new(),
                 count => format!(", like {}", counted(count, "other")),
             };
-            let text = format!("{} {verb}{place}{others}: {message}", attempt.arm);
+            let mut text = format!("{} {verb}{place}{others}: {message}", attempt.arm);
 
             if fate == Fate::Skipped {
                 examples.notes.extend(text.lines().map(Into::into));
             } else {
+                if let Some(line) = hazards::omitted_errors(&attempt.hazards) {
+                    text += &format!("\n{line}");
+                }
                 let diagnostics = hazards::errors(&attempt.hazards);
                 examples
                     .failures
