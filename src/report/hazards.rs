@@ -3,25 +3,27 @@
 use super::grouped;
 use crate::results::{Coverage, Hazard, Location, Measurement, add_new};
 use crate::suites;
-use crate::table::{Diagnostic, Quote, QuotedLine, Severity, Table};
+use crate::table::{Diagnostic, FailedArm, Quote, QuotedLine, Severity, Table};
 use crate::words::{counted, listed};
 
 /// How many diagnostics of one kind are shown: errors for each arm, and warnings or notes for a whole run.
 const MAX_DIAGNOSTICS: usize = 3;
 
-/// Diagnostics for the first few of the hazards that make an arm wrong.
-pub fn errors(hazards: &[Hazard]) -> Vec<Diagnostic> {
-    let errors = hazards.iter().filter(|hazard| !hazard.accepted).take(MAX_DIAGNOSTICS);
-    errors
+/// An arm's failure, with diagnostics for the first few of the hazards that make it wrong. If there are more, a line
+/// after `text` says where to find them. `command` reproduces the failure.
+pub fn failed_arm(mut text: String, hazards: &[Hazard], command: Option<String>) -> FailedArm {
+    let errors: Vec<&Hazard> = hazards.iter().filter(|hazard| !hazard.accepted).collect();
+    let count = errors.len();
+    if count > MAX_DIAGNOSTICS {
+        text +=
+            &format!("\nThe first {MAX_DIAGNOSTICS} of its {count} hazards follow; --json gives them all.");
+    }
+    let diagnostics = errors
+        .into_iter()
+        .take(MAX_DIAGNOSTICS)
         .map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone()))
-        .collect()
-}
-
-/// Says where to find an arm's other hazards, if [`errors`] leaves any out.
-pub fn omitted_errors(hazards: &[Hazard]) -> Option<String> {
-    let count = hazards.iter().filter(|hazard| !hazard.accepted).count();
-    (count > MAX_DIAGNOSTICS)
-        .then(|| format!("The first {MAX_DIAGNOSTICS} of its {count} hazards follow; --json gives them all."))
+        .collect();
+    FailedArm { text, diagnostics, command }
 }
 
 /// Adds to a table the findings that make no arm wrong: accepted hazards, notes, reads of what an earlier run left,

@@ -109,7 +109,7 @@ fn suite_table(results: &[CrossResult]) -> Table {
         backend.add_floor(&mut table);
     }
     table.group(|a, b| a.case == b.case);
-    Table { failures: disagreements(results), ..table.finish() }
+    Table { failures: failed_arms(results), ..table.finish() }
 }
 
 /// Every suite in one table.
@@ -256,18 +256,15 @@ pub fn leaders_by_case(record: &Cross) -> Vec<CaseLeaders<'_>> {
     cases
 }
 
-/// Describes each arm's first disagreement.
-fn disagreements(results: &[CrossResult]) -> Vec<FailedArm> {
-    let disagreeing = results.iter().filter(|result| result.agree == Some(false));
-    let by_arm = grouped(disagreeing, |&result| result.name.as_str());
-    by_arm
-        .values()
-        .map(|rows| describe_disagreement(rows[0], rows.len() - 1))
-        .collect()
+/// Describes each arm's first failure: a wrong output on either back end, or a difference between the two.
+fn failed_arms(results: &[CrossResult]) -> Vec<FailedArm> {
+    let failed = results.iter().filter(|result| result.agree == Some(false));
+    let by_arm = grouped(failed, |&result| result.name.as_str());
+    by_arm.values().map(|rows| describe_failure(rows[0], rows.len() - 1)).collect()
 }
 
-/// `other_rows` counts the further rows in which the same arm disagrees.
-fn describe_disagreement(result: &CrossResult, other_rows: usize) -> FailedArm {
+/// `other_rows` counts the further rows in which the same arm fails.
+fn describe_failure(result: &CrossResult, other_rows: usize) -> FailedArm {
     let findings = [
         ("the two outputs differ (native first)", result.difference.as_ref()),
         ("the native output is wrong", result.native.failure.as_ref()),
@@ -283,11 +280,5 @@ fn describe_disagreement(result: &CrossResult, other_rows: usize) -> FailedArm {
         let others = counted(other_rows, "other row");
         lines.push(format!("It also fails in {others}; --json gives each one's cause."));
     }
-    lines.extend(hazards::omitted_errors(&result.native.hazards));
-
-    FailedArm {
-        text: lines.join("\n"),
-        diagnostics: hazards::errors(&result.native.hazards),
-        command: result.reproduce.clone(),
-    }
+    hazards::failed_arm(lines.join("\n"), &result.native.hazards, result.reproduce.clone())
 }

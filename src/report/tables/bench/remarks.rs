@@ -82,14 +82,7 @@ pub fn failed_arms(suite: &SuiteResults) -> Vec<FailedArm> {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
-        if let Some(line) = hazards::omitted_errors(&first.hazards) {
-            text += &format!("\n{line}");
-        }
-        failures.push(FailedArm {
-            text,
-            diagnostics: hazards::errors(&first.hazards),
-            command: first.reproduce.clone(),
-        });
+        failures.push(hazards::failed_arm(text, &first.hazards, first.reproduce.clone()));
     }
     failures
 }

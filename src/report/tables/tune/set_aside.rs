@@ -4,7 +4,7 @@ use super::{all_attempts, case_label};
 use crate::report::tables::at_case;
 use crate::report::{grouped, hazards};
 use crate::results::{Attempt, Case, Fate, Tune};
-use crate::table::{Cell, ColumnRole, FailedArm, Table, Tone, Weight};
+use crate::table::{Cell, ColumnRole, Table, Tone, Weight};
 use crate::words::counted;
 
 /// How many different messages of one fate are shown in full.
@@ -30,18 +30,13 @@ pub fn tables(record: &Tune) -> Vec<Table> {
                 0 => String::new(),
                 count => format!(", like {}", counted(count, "other")),
             };
-            let mut text = format!("{} {verb}{place}{others}: {message}", attempt.arm);
+            let text = format!("{} {verb}{place}{others}: {message}", attempt.arm);
 
             if fate == Fate::Skipped {
                 examples.notes.extend(text.lines().map(Into::into));
             } else {
-                if let Some(line) = hazards::omitted_errors(&attempt.hazards) {
-                    text += &format!("\n{line}");
-                }
-                let diagnostics = hazards::errors(&attempt.hazards);
-                examples
-                    .failures
-                    .push(FailedArm { text, diagnostics, command: attempt.reproduce.clone() });
+                let failure = hazards::failed_arm(text, &attempt.hazards, attempt.reproduce.clone());
+                examples.failures.push(failure);
             }
             example_count += 1;
         }
