@@ -11,7 +11,7 @@ use crate::measure::{
 };
 use crate::node::Toggles;
 use crate::plan::Workload;
-use crate::results::{Adapter, Backend, Cache, Cross, CrossResult, Problem};
+use crate::results::{Adapter, Backend, Cache, Cross, CrossResult, Problem, hazard_sources};
 use crate::shader::twin::TwinFinder;
 use crate::worker::{self, ExecutorSetup};
 use crate::{Error, Progress, Result};
@@ -63,7 +63,8 @@ pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
 
     let envelope = recorder.finish(harness, stop, !results.is_empty(), "no arm can run on both paths")?;
     let conditions = selection.conditions(options.cache);
-    Ok(Cross { envelope, device, dawn, conditions, results, pipelines: recorder.pipelines })
+    let sources = hazard_sources(results.iter().flat_map(|result| &result.native.hazards));
+    Ok(Cross { envelope, device, dawn, conditions, results, pipelines: recorder.pipelines, sources })
 }
 
 /// Starts Dawn as the harness's second back end, and returns its adapter.

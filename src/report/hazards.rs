@@ -11,19 +11,18 @@ const MAX_DIAGNOSTICS: usize = 3;
 
 /// An arm's failure, with diagnostics for the first few of the hazards that make it wrong. If there are more, a line
 /// after `text` says where to find them. `command` reproduces the failure.
-pub fn failed_arm(mut text: String, hazards: &[Hazard], command: Option<String>) -> FailedArm {
+pub fn failed_arm(text: String, hazards: &[Hazard], command: Option<String>) -> FailedArm {
     let errors: Vec<&Hazard> = hazards.iter().filter(|hazard| !hazard.accepted).collect();
     let count = errors.len();
-    if count > MAX_DIAGNOSTICS {
-        text +=
-            &format!("\nThe first {MAX_DIAGNOSTICS} of its {count} hazards follow; --json gives them all.");
-    }
+    let diagnostics_lead = (count > MAX_DIAGNOSTICS).then(|| {
+        format!("The first {MAX_DIAGNOSTICS} of its {count} hazards follow; --json gives them all.")
+    });
     let diagnostics = errors
         .into_iter()
         .take(MAX_DIAGNOSTICS)
         .map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone()))
         .collect();
-    FailedArm { text, diagnostics, command }
+    FailedArm { text, diagnostics, diagnostics_lead, command }
 }
 
 /// Adds to a table the findings that make no arm wrong: accepted hazards, notes, reads of what an earlier run left,
@@ -42,10 +41,7 @@ pub fn add_remarks<'a>(table: &mut Table, results: impl IntoIterator<Item = &'a 
 }
 
 fn diagnostic(hazard: &Hazard, severity: Severity, title: String) -> Diagnostic {
-    let mut quotes = vec![quote(&hazard.location)];
-    if let Some(other) = &hazard.other {
-        quotes.push(quote(other));
-    }
+    let quotes = hazard.locations().map(quote).collect();
     Diagnostic { severity, title, quotes, help: hazard.help.clone() }
 }
 

@@ -4,12 +4,12 @@
 
 // The parts, roughly in the order in which data flows through them:
 // - `suite_results` and `pressure` arrange a record for presentation.
-// - `tables`, `answer`, `problems`, `figures` and `listing` turn one record into tables, sentences and plots.
+// - `tables`, `answer`, `problems`, `figures` and `source` turn one record into tables, sentences, plots and views
+//   of source.
 // - `outline` arranges those into chapters, and `page` renders the chapters as HTML or Markdown.
 pub(crate) mod answer;
 mod figures;
 mod hazards;
-mod listing;
 mod outline;
 mod overview;
 mod page;
@@ -20,6 +20,7 @@ pub(crate) mod problems;
 mod ratios;
 mod registers;
 pub(crate) mod samples;
+mod source;
 pub(crate) mod suite_records;
 mod suite_results;
 pub(crate) mod tables;

@@ -1,18 +1,19 @@
-//! The outline of a page: its chapters, tables, plots and listings, in order. The `page` module renders an outline as
+//! The outline of a page: its chapters, tables, plots and views of source, in order. The `page` module renders an outline as
 //! HTML or Markdown. `page.html` reads these types' fields by name.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 
 use serde::Serialize;
 
 use super::answer::RunAnswer;
 use super::figures::{self, Gallery};
-use super::listing::{self, Listing};
 use super::plot::PlotMarks;
+use super::source::{self, SourceViews};
 use super::{overview, problems, registers, tables};
 use crate::results::Document;
 use crate::suites::{SUITES, Study};
 use crate::table::{ColumnRole, Table, Weight};
+use crate::words::counted;
 
 /// How much a page shows before it folds the rest away.
 #[derive(Clone, Copy)]
@@ -21,14 +22,14 @@ struct FoldLimits {
     rows: usize,
     /// A gallery shows this many plots.
     plots: usize,
-    /// If a run has more shader listings than this, their sources are folded.
-    listings: usize,
+    /// A run's views of source are open until they show this many lines between them.
+    source_lines: usize,
 }
 
 /// The limits on a page of a few results, where the tables are what the reader came for.
-const FEW_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 80, plots: 6, listings: 4 };
+const FEW_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 80, plots: 6, source_lines: 100 };
 /// The limits on a page of many results, which serves as an index.
-const MANY_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 24, plots: 3, listings: 0 };
+const MANY_RESULTS_LIMITS: FoldLimits = FoldLimits { rows: 24, plots: 3, source_lines: 0 };
 /// The most results that count as a few.
 const FEW_RESULTS: usize = 2;
 /// If a run's tables have at most this many rows in all, they stand before its plots.
@@ -72,8 +73,11 @@ pub struct Chapter {
     pub answers: Vec<String>,
     /// Whether the answers start with failures.
     has_failures: bool,
+    /// The errors that stand above the blocks.
     pub errors: Vec<String>,
     pub blocks: Vec<OutlineBlock>,
+    /// The anchor of each view of source, by the title with which a cell links to the view.
+    source_anchors: BTreeMap<String, String>,
 }
 
 /// One part of a chapter.
@@ -91,10 +95,12 @@ pub enum OutlineBlock {
         gallery: Gallery,
         open: usize,
     },
-    Listing {
-        listing: Listing,
-        folded: bool,
+    /// Errors that are folded away below the tables.
+    Errors {
+        summary: String,
+        errors: Vec<String>,
     },
+    Sources(SourceViews),
 }
 
 impl Outline {
@@ -144,7 +150,7 @@ impl Chapter {
 
     fn of_run(document: &Document, title: &str, limits: FoldLimits, marks: &mut PlotMarks) -> Self {
         // Short tables are the quickest answer. Long ones are for looking things up, after the plots.
-        let tables = tables::of(document);
+        let tables = tables::for_page(document);
         let row_count: usize = tables.iter().map(|table| table.rows.len()).sum();
         let leading_count = if row_count <= MAX_ROWS_BEFORE_PLOTS {
             tables.len()
@@ -156,18 +162,37 @@ impl Chapter {
         let mut blocks = table_blocks(before_plots, limits);
         blocks.extend(gallery_blocks(figures::of(document, title, marks), limits));
         blocks.extend(table_blocks(after_plots, limits));
-        let listings = listing::of(document);
-        let folded = listings.len() > limits.listings;
-        blocks.extend(listings.into_iter().map(|listing| OutlineBlock::Listing { listing, folded }));
+
+        let mut errors = problems::errors(document);
+        if compiled_some_shaders(document) && !errors.is_empty() {
+            let summary = format!("Show {}", counted(errors.len(), "error"));
+            blocks.push(OutlineBlock::Errors { summary, errors: std::mem::take(&mut errors) });
+        }
+        let sources = source::of(document, limits.source_lines);
+        let source_anchors = sources.anchors_by_title();
+        if !source_anchors.is_empty() {
+            blocks.push(OutlineBlock::Sources(sources));
+        }
 
         let answer = RunAnswer::of(document);
         Self {
             summary: overview::summary(document),
             has_failures: answer.has_failures(),
             answers: answer.into_lines(),
-            errors: problems::errors(document),
+            errors,
+            source_anchors,
             ..Self::new(title, blocks)
         }
+    }
+}
+
+/// Whether a document is of a command that takes folders of shaders, and has a result for some of them. A folder
+/// often has more files that do not compile alone than files that do, and their errors would bury the results.
+fn compiled_some_shaders(document: &Document) -> bool {
+    match document {
+        Document::Stats(record) => !record.pipelines.is_empty(),
+        Document::Explain(record) => !record.pipelines.is_empty(),
+        _ => false,
     }
 }
 

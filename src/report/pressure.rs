@@ -1,5 +1,6 @@
 //! The register pressure of one shader from `explain`, and the words for it that the terminal and pages share.
 
+use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
 use super::grouped;
@@ -61,9 +62,9 @@ impl<'a> ShaderPressure<'a> {
             .filter_map(|explained| Self::new(record, explained))
     }
 
-    /// The shader's name and target, such as `blur.comp on gfx1201`.
+    /// The shader's name and target.
     pub fn title(&self) -> String {
-        format!("{} on {}", shader_name(&self.explained.row), self.explained.row.target)
+        shader_title(&self.explained.row)
     }
 
     /// The source line at a place, as it is written.
@@ -91,6 +92,15 @@ impl<'a> ShaderPressure<'a> {
     pub fn is_held_back(&self) -> bool {
         let row = &self.explained.row;
         self.explained.register_limit.is_some() || row.spills() > Some(0) || row.uses_scratch()
+    }
+
+    /// Orders the shader that is most worth changing first. One that its registers hold back comes before any other,
+    /// since registers are what the source lines explain.
+    pub fn worst_first(&self, other: &Self) -> Ordering {
+        let held_back_first = other.is_held_back().cmp(&self.is_held_back());
+        held_back_first
+            .then(self.explained.row.worst_first(&other.explained.row))
+            .then(other.peak.live.cmp(&self.peak.live))
     }
 
     /// Relates the peak to what the driver did. Each remark is a sentence without its capital and its full stop.
@@ -156,6 +166,11 @@ fn how_to_get_lines(row: &Pipeline) -> &'static str {
     } else {
         "build vkarms with `--features glsl`, or add `--compiler naga` for its WGSL twin"
     }
+}
+
+/// A shader's name and target, such as `blur.comp on gfx1201`.
+pub fn shader_title(row: &Pipeline) -> String {
+    format!("{} on {}", shader_name(row), row.target)
 }
 
 /// A shader's name, with its variant, and with its entry point and compiler unless they are the usual ones.

@@ -1,4 +1,4 @@
-//! Shows the results of `explain` on a terminal, in the form of a compiler's diagnostics. Pages use `listing` instead.
+//! Shows the results of `explain` on a terminal, in the form of a compiler's diagnostics. Pages use `source` instead.
 
 use std::cmp::Reverse;
 

@@ -1,5 +1,7 @@
 //! What `bench` and `verify` record.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Device, Envelope, Measurement, Pipeline, Target};
@@ -22,6 +24,9 @@ pub struct Bench {
     /// The offline targets for which `--target` also compiled the arms.
     #[serde(default)]
     pub targets: Vec<Target>,
+    /// The text of each source file that has a hazard, by its SHA-256.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, String>,
 }
 
 super::reads_as!(Bench, envelope: Envelope);

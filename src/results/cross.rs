@@ -1,5 +1,7 @@
 //! What `cross` records.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::{Conditions, Device, Envelope, Identity, Measurement, Pipeline};
@@ -22,6 +24,9 @@ pub struct Cross {
     /// The driver's statistics for the pipelines that ran natively.
     #[serde(default)]
     pub pipelines: Vec<Pipeline>,
+    /// The text of each source file that has a hazard, by its SHA-256.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, String>,
 }
 
 super::reads_as!(Cross, envelope: Envelope);

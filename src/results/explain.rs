@@ -109,6 +109,8 @@ pub struct Line {
     pub scalar_spills: u32,
     /// The instructions that load or store other private memory, such as an array that is indexed by a variable.
     pub scratch: u32,
+    /// The text of its `instructions`, in the program's order.
+    pub ir: Vec<String>,
 }
 
 impl Line {

@@ -1,5 +1,8 @@
 //! The hazards that were found inside an arm's kernels, and how much of the kernels' work was checked.
 
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
 use serde::{Deserialize, Serialize};
 
 use super::{HazardKind, Place};
@@ -29,9 +32,32 @@ pub struct Hazard {
     pub help: String,
     /// Whether the arm accepts its kind, and so is not wrong for it.
     pub accepted: bool,
+    /// For each file in which it has a line, the file's key in the record's `sources`. A note has none.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub files: BTreeMap<String, String>,
+    /// The text for each of those keys, until [`hazard_sources`] collects it for the record.
+    #[serde(skip)]
+    pub(crate) texts: BTreeMap<String, Arc<str>>,
 }
 
 super::reads_as!(Hazard, location: Location);
+
+impl Hazard {
+    /// Its location, and then the other one if it has two.
+    pub(crate) fn locations(&self) -> impl Iterator<Item = &Location> {
+        std::iter::once(&self.location).chain(&self.other)
+    }
+}
+
+/// The text of the files in which these hazards were found, by its SHA-256. A record holds each text once, however
+/// many arms and cases have a hazard in it.
+pub(crate) fn hazard_sources<'a>(hazards: impl IntoIterator<Item = &'a Hazard>) -> BTreeMap<String, String> {
+    let mut sources = BTreeMap::new();
+    for (key, text) in hazards.into_iter().flat_map(|hazard| &hazard.texts) {
+        sources.entry(key.clone()).or_insert_with(|| text.to_string());
+    }
+    sources
+}
 
 impl std::fmt::Display for Hazard {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {

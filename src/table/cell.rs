@@ -14,6 +14,8 @@ pub struct Cell {
     /// The key by which a page sorts a cell that is not a plain number, such as an interval. CSV gets the text.
     pub order: Option<f64>,
     pub tone: Option<Tone>,
+    /// The title of the view of source to which an HTML page links the cell.
+    pub link: Option<String>,
 }
 
 /// Why a cell stands out. Its text says so too, for readers without colour.

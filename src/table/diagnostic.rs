@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use annotate_snippets::{Annotation, AnnotationKind, Group, Level, Renderer, Snippet};
-use serde::{Serialize, Serializer};
+use serde::Serialize;
 
 use super::printable;
 use super::terminal::Screen;
@@ -24,7 +24,9 @@ pub struct Diagnostic {
     pub help: String,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq)]
+/// How much a finding matters. The variants go from most to least.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Severity {
     Error,
     Warning,
@@ -173,11 +175,4 @@ fn snippet<'a>(lines: &[LabelledLine], room: usize, notes: &mut Vec<String>) -> 
         .path(printable(&first.file))
         .line_start(first.number)
         .annotations(annotations)
-}
-
-/// A page's template gets a diagnostic as rendered text.
-impl Serialize for Diagnostic {
-    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        serializer.serialize_str(&self.render(Screen::default()))
-    }
 }

@@ -23,6 +23,7 @@ impl Table {
 
         for failure in &self.failures {
             blocks.extend(failure.text.lines().map(markdown));
+            blocks.extend(failure.diagnostics_lead.as_deref().map(markdown));
             blocks.extend(failure.diagnostics.iter().map(code_block));
             if let Some(command) = &failure.command {
                 blocks.push(format!("Reproduce it with: {}", markdown(command)));

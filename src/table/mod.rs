@@ -29,7 +29,9 @@ pub struct Table {
     pub breaks: Vec<usize>,
     /// The wrong arms, which are described below the rows.
     pub failures: Vec<FailedArm>,
-    /// Findings in shaders that make no arm wrong, such as accepted hazards.
+    /// Findings in shaders that make no arm wrong, such as accepted hazards. An HTML page shows them in its views of
+    /// source instead.
+    #[serde(skip)]
     pub diagnostics: Vec<Diagnostic>,
     /// Pairs of a label and some text to paste into a shell or a build.
     pub snippets: Vec<(String, String)>,
@@ -83,8 +85,12 @@ pub enum ColumnRole {
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 pub struct FailedArm {
     pub text: String,
-    /// The hazards behind the failure, with their source lines.
+    /// The hazards behind the failure, with their source lines. An HTML page shows them in its views of source instead.
+    #[serde(skip)]
     pub diagnostics: Vec<Diagnostic>,
+    /// A line that stands before the diagnostics, if they are only the first few.
+    #[serde(skip)]
+    pub diagnostics_lead: Option<String>,
     /// A command that reproduces the failure.
     pub command: Option<String>,
 }

@@ -194,6 +194,9 @@ impl Screen {
 
     fn failure(self, failure: &FailedArm) -> String {
         let mut text = self.styled(&failure.text, AnsiColor::Red.on_default());
+        if let Some(lead) = &failure.diagnostics_lead {
+            text += &self.styled(lead, AnsiColor::Red.on_default());
+        }
         text += &self.diagnostics(&failure.diagnostics);
         if let Some(command) = &failure.command {
             text += &self.command("Reproduce it with: ", command);

@@ -1,5 +1,7 @@
 //! Puts faults and races into words, as the [`Hazard`]s and [`Location`]s that a record holds.
 
+use std::collections::BTreeMap;
+
 use super::names::{self, AccessName};
 use super::races::{Race, RaceCause};
 use super::{Extent, Extents};
@@ -138,6 +140,8 @@ impl Describer<'_> {
             pass: self.pass + 1,
             help: help.into(),
             accepted: false,
+            files: BTreeMap::new(),
+            texts: BTreeMap::new(),
         }
     }
 

@@ -8,15 +8,15 @@ use serde_json::{Value, json};
 use crate::common::Expect;
 use crate::{MARKUP, report, results};
 
-/// Opens `folder/page.html` at each width, and returns what `probe.js` found there.
-fn probe(folder: &Path) -> Vec<Value> {
+/// Opens `folder/page.html` at each width, and returns what the script's function `inspect` found there.
+pub fn probe(folder: &Path, script: &str) -> Vec<Value> {
     let frames = [(360, "dark"), (1280, "light")].map(|(width, scheme)| {
         format!(
             "<iframe src='page.html' width='{width}' height='720' style='color-scheme: {scheme}'></iframe>"
         )
     });
-    let host =
-        format!("<meta charset='utf-8'>{}<script>{}</script>", frames.concat(), include_str!("probe.js"));
+    let scripts = format!("<script>{script}</script><script>{}</script>", include_str!("host.js"));
+    let host = format!("<meta charset='utf-8'>{}{scripts}", frames.concat());
     std::fs::write(folder.join("host.html"), host).unwrap();
     let mut chromium = Command::new(std::env::var_os("CHROMIUM").unwrap_or("chromium".into()));
     let flags = "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking \
@@ -35,7 +35,9 @@ fn probe(folder: &Path) -> Vec<Value> {
         .and_then(|(_, rest)| rest.split_once("</body>"))
         .expect(&dom)
         .0;
-    serde_json::from_str(found).expect(found)
+    let widths: Vec<Value> = serde_json::from_str(found).expect(found);
+    assert_eq!(widths.len(), 2);
+    widths
 }
 
 #[test]
@@ -44,8 +46,7 @@ fn the_page_fits_sorts_and_filters() {
     let sizes: Vec<_> = (0..10).map(|power| 1 << power).collect();
     let documents = [("a.json", results(MARKUP, &sizes)), ("b.json", results("Two", &[1, 2]))];
     report(folder.path(), &documents, "page.html").exits(0);
-    let widths = probe(folder.path());
-    assert_eq!(widths.len(), 2);
+    let widths = probe(folder.path(), include_str!("probe.js"));
     for found in &widths {
         assert_eq!(found["overflow"], 0, "{found}");
         assert!(found["plots"].as_u64() > Some(20) && found["smallestText"].as_f64() > Some(8.0), "{found}");

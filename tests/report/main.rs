@@ -6,6 +6,7 @@ mod common;
 mod failures;
 mod findings;
 mod formats;
+mod source;
 
 use std::collections::BTreeMap;
 use std::path::Path;

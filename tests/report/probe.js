@@ -1,4 +1,4 @@
-// Runs in a page of frames that each hold a report, and replaces that page with what it found, as JSON.
+// Inspects the tables and plots of a report, for `host.js`.
 "use strict";
 
 /**
@@ -87,8 +87,3 @@ async function inspect(page) {
     filtered: await filter(page, table),
   };
 }
-
-addEventListener("load", async () => {
-  const pages = [...document.querySelectorAll("iframe")].flatMap((frame) => frame.contentDocument ?? []);
-  document.body.textContent = JSON.stringify(await Promise.all(pages.map(inspect)));
-});

@@ -298,7 +298,7 @@ fn a_page_has_the_source_and_the_machine_code_as_text() {
     let markdown = folder.read("a.md");
     assert!([&shown, &html, &markdown].iter().all(|text| !text.contains('\x1b')));
     assert!(html.contains("&lt;img src=x&gt;") && !html.contains("<img") && markdown.contains("````text"));
-    assert_eq!(html.matches("<tr data-mark=\"peak\"").count(), 1);
+    assert_eq!(html.matches("<p class=\"remark\">the peak</p>").count(), 1);
     assert!(
         html.contains("--share: 100%") && [&html, &markdown].iter().all(|page| page.contains("s_endpgm"))
     );

@@ -7,7 +7,7 @@ use crate::commands::recorder::{CasesToRun, Recorder};
 use crate::commands::selection::Selection;
 use crate::measure::{ArmOutcome, DeviceSession, Harness, Mode};
 use crate::plan::{CaseArms, Outputs, PipelineSpec};
-use crate::results::Bench;
+use crate::results::{Bench, hazard_sources};
 
 /// What a caller may need of an arm's run, besides the measurement that is in the record.
 pub struct ArmExtras {
@@ -47,6 +47,7 @@ pub fn run_and_record(
 
     record.envelope = recorder.finish(harness, stop, !record.results.is_empty(), "no arm can run")?;
     record.pipelines = recorder.pipelines;
+    record.sources = hazard_sources(record.results.iter().flat_map(|result| &result.hazards));
     Ok((record, extras))
 }
 

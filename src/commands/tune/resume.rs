@@ -68,6 +68,7 @@ pub fn restore(tuner: &mut Tuner, saved: Tune, path: &Path) -> Result<()> {
         return Err(refuse(ResumeMismatch::Flag { flag }));
     }
 
+    tuner.bench.sources = saved.bench.sources;
     for saved_case in saved.search.cases.into_iter().filter(|case| !case.trials.is_empty()) {
         let Some(index) = tuner.search.cases.iter().position(|current| current.case == saved_case.case)
         else {

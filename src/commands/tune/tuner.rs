@@ -10,7 +10,7 @@ use crate::commands::bench::record::{add_device_measurements, empty_record};
 use crate::commands::recorder::Recorder;
 use crate::measure::Harness;
 use crate::plan::DEFAULT_SEED;
-use crate::results::{Attempt, Bench, CaseSearch, Fate, Search, Tune};
+use crate::results::{Attempt, Bench, CaseSearch, Fate, Search, Tune, hazard_sources};
 use crate::{Error, Progress, Result};
 
 /// One run of `tune`. It holds the record in three pieces, which [`Self::record_so_far`] puts together.
@@ -90,7 +90,14 @@ impl<'a> Tuner<'a> {
     /// The whole record as it stands, with its totals and each case's winner so far.
     fn record_so_far(&self) -> Tune {
         let envelope = self.recorder.envelope_so_far();
-        let bench = Bench { envelope, pipelines: self.recorder.pipelines.clone(), ..self.bench.clone() };
+        let mut bench = Bench { envelope, pipelines: self.recorder.pipelines.clone(), ..self.bench.clone() };
+        let attempts = self.search.cases.iter().flat_map(|case| &case.trials);
+        bench
+            .sources
+            .extend(hazard_sources(attempts.flat_map(|attempt| &attempt.hazards)));
+        bench
+            .sources
+            .extend(hazard_sources(self.bench.results.iter().flat_map(|result| &result.hazards)));
 
         let mut search = self.search.clone();
         search.space = search.cases.iter().map(|case| case.space).sum();

@@ -68,6 +68,8 @@ pub struct AcoValue {
 /// An instruction, with only those results and operands that are in vector registers.
 #[derive(Debug, Default)]
 pub struct AcoInstruction<'a> {
+    /// The instruction as it is printed, without its indentation.
+    pub text: &'a str,
     pub opcode: &'a str,
     /// All the text that follows the opcode.
     pub arguments: &'a str,
@@ -212,8 +214,14 @@ impl<'a> AcoParser<'a> {
         }
 
         let operands = parse_operands(arguments)?;
-        let mut instruction =
-            AcoInstruction { opcode, arguments, mark: self.mark, operands, ..AcoInstruction::default() };
+        let mut instruction = AcoInstruction {
+            text: text.trim(),
+            opcode,
+            arguments,
+            mark: self.mark,
+            operands,
+            ..AcoInstruction::default()
+        };
         for (index, result) in results.split_terminator(", ").enumerate() {
             if index == 0 {
                 instruction.is_dead = result.contains("(kill)");

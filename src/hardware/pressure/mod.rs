@@ -85,6 +85,7 @@ pub fn analyse(ir: &str, line_tables: &[LineTable]) -> Result<Pressure, AcoError
             lines_by_place.entry(place_of(mark, line_tables)?).or_default().absorb(&line);
         }
     }
+    add_instructions(&mut lines_by_place, &program, &marks, line_tables)?;
     let lines = lines_by_place.into_iter().map(|(place, line)| Line { place, ..line }).collect();
 
     let peak_mark = marks[peak.block].get(peak.index).copied().flatten();
@@ -122,6 +123,23 @@ fn measure_lines<'a>(
         }
     }
     (lines, peak)
+}
+
+/// Gives each line the text of the instructions that were counted for it, in the program's order.
+fn add_instructions(
+    lines: &mut BTreeMap<Place, Line>,
+    program: &AcoProgram,
+    marks: &[Vec<Option<SourceMark>>],
+    line_tables: &[LineTable],
+) -> Result<(), AcoError> {
+    let instructions = program.blocks.iter().flat_map(|block| &block.instructions);
+    for (instruction, &mark) in instructions.zip(marks.iter().flatten()) {
+        if !FREE_OPCODES.contains(&instruction.opcode) {
+            let line = lines.entry(place_of(mark, line_tables)?).or_default();
+            line.ir.push(instruction.text.into());
+        }
+    }
+    Ok(())
 }
 
 /// The values that are in registers at the peak.

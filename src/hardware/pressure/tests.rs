@@ -45,6 +45,13 @@ fn peak(code: &str) -> u32 {
 }
 
 #[test]
+fn a_line_keeps_the_text_of_the_instructions_that_it_counts() {
+    let lines = read(LOOP).unwrap().lines;
+    assert_eq!(lines[2].ir, ["v4: (precise)%7 = v_made_up (kill)%5, -|(kill)%6|", "p_cbranch_z %0:exec"]);
+    assert!(lines.iter().all(|line| line.ir.len() == line.instructions as usize));
+}
+
+#[test]
 fn what_a_loop_carries_goes_with_the_line_that_updates_it() {
     let Pressure { peak, held, lines } = read(LOOP).unwrap();
     assert_eq!(peak.map(|peak| (peak.live, peak.place.line)), Some((11, Some(3))));

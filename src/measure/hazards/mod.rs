@@ -11,6 +11,7 @@ mod instrumenter;
 mod leftovers;
 mod report;
 mod runner;
+mod sources;
 mod suspects;
 mod tracing;
 
@@ -118,7 +119,10 @@ impl HazardChecker {
             InstrumentedRunner { executor, progress, instrumented: &instrumented, loaded, log_events };
         let checked = self.find_hazards(&mut runner, workload, arm);
         executor.unload(loaded);
-        checked
+
+        let mut report = checked?;
+        sources::attach(&mut report.hazards, plan);
+        Ok(report)
     }
 
     /// Counts a pipeline among its file's variants, the first time that it is seen. Returns whether it

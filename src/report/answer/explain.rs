@@ -23,13 +23,7 @@ pub fn finding(record: &Explanation) -> String {
     }
 
     let shaders: Vec<_> = ShaderPressure::shown(record).collect();
-    // A shader that its registers hold back comes first, since registers are what the source lines explain.
-    let worst = shaders.iter().min_by(|a, b| {
-        let held_back_first = b.is_held_back().cmp(&a.is_held_back());
-        held_back_first
-            .then(a.explained.row.worst_first(&b.explained.row))
-            .then(b.peak.live.cmp(&a.peak.live))
-    });
+    let worst = shaders.iter().min_by(|a, b| a.worst_first(b));
     let Some(worst) = worst else {
         return "No shader was explained.".into();
     };

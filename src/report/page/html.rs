@@ -1,4 +1,4 @@
-//! Renders an outline through the template `page.html`, as one file with its style, script and plots inside it.
+//! Renders an outline through the templates `page.html` and `source.html`, as one file with its style, script and plots inside it.
 
 use std::path::Path;
 
@@ -23,10 +23,14 @@ fn is_page(bytes: &[u8]) -> bool {
 pub fn write(outline: &Outline, path: &Path) -> Result<()> {
     let values = context! {
         page => Serde(outline),
-        style => include_str!("page.css"),
-        script => include_str!("page.js"),
+        style => concat!(include_str!("page.css"), "\n", include_str!("source.css")),
+        script => concat!(include_str!("page.js"), "\n", include_str!("source.js")),
     };
-    // minijinja escapes the values for HTML because the template's name ends in `.html`.
-    let page = Environment::new().render_named_str("page.html", include_str!("page.html"), values);
+    // minijinja escapes the values for HTML because the templates' names end in `.html`.
+    let mut templates = Environment::new();
+    templates
+        .add_template("source.html", include_str!("source.html"))
+        .expect("the template is valid");
+    let page = templates.render_named_str("page.html", include_str!("page.html"), values);
     KIND.write(path, page.expect("the template is valid") + "\n")
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use crate::report::figures::Plot;
-use crate::report::listing::ListingFile;
 use crate::report::outline::{Chapter, ContentsEntry, Outline, OutlineBlock};
 use crate::report::overview;
+use crate::report::source::{LinkedFinding, SourceView};
 use crate::saving::{Inputs, OutputKind, PlotFolder};
 use crate::table::{markdown, printable};
 use crate::words::joined;
@@ -65,7 +65,7 @@ fn render(outline: &Outline, links: &PlotLinks) -> String {
             paragraphs.extend(bold_answers(chapter));
         }
         paragraphs.push(markdown(&chapter.summary));
-        paragraphs.extend(chapter.errors.iter().map(|error| fenced(&format!("error: {error}"))));
+        paragraphs.extend(chapter.errors.iter().map(|error| fenced_error(error)));
         paragraphs.extend(chapter.blocks.iter().flat_map(|block| block_paragraphs(block, links)));
     }
     paragraphs.retain(|paragraph| !paragraph.is_empty());
@@ -104,20 +104,52 @@ fn block_paragraphs(block: &OutlineBlock, links: &PlotLinks) -> Vec<String> {
             }
             paragraphs
         }
-        OutlineBlock::Listing { listing, folded } => {
-            let mut paragraphs = vec![heading(&listing.title)];
-            paragraphs.extend(listing.held.markdown_blocks(|grid| grid));
-
-            let source =
-                |file: &ListingFile| format!("{}\n\n{}", markdown(&file.name), fenced(&file.to_text()));
-            let sources = joined(listing.files.iter().map(source), "\n\n");
-            paragraphs.push(if *folded { fold("Source", &sources) } else { sources });
-            if let Some(code) = &listing.machine_code {
-                paragraphs.push(fold("Machine code", &fenced(code)));
-            }
-            paragraphs
+        OutlineBlock::Errors { summary, errors } => {
+            vec![fold(summary, &joined(errors.iter().map(|error| fenced_error(error)), "\n\n"))]
+        }
+        OutlineBlock::Sources(sources) => {
+            let views = sources.listed.iter().chain(&sources.others);
+            // A view without figures has only what the tables' diagnostics already quote.
+            views
+                .filter(|view| !view.columns.is_empty() || view.machine_code.is_some())
+                .flat_map(view_paragraphs)
+                .collect()
         }
     }
+}
+
+/// A view of source: its findings as lists, and its files as plain text.
+fn view_paragraphs(view: &SourceView) -> Vec<String> {
+    let mut paragraphs = vec![heading(&view.title)];
+    paragraphs.extend(view.lead.iter().map(|sentence| markdown(sentence)));
+    paragraphs.extend(view.findings.iter().flat_map(finding_paragraphs));
+
+    let mut files = Vec::new();
+    for file in &view.files {
+        files.push(markdown(&file.name));
+        files.push(fenced(&file.to_text(&view.columns)));
+    }
+    if view.is_open {
+        paragraphs.extend(files);
+    } else if !files.is_empty() {
+        paragraphs.push(fold("Source", &files.join("\n\n")));
+    }
+    if let Some(code) = &view.machine_code {
+        paragraphs.push(fold("Machine code", &fenced(code)));
+    }
+    paragraphs
+}
+
+fn finding_paragraphs(finding: &LinkedFinding) -> [String; 3] {
+    let mut items = Vec::new();
+    for link in finding.links.iter().chain(&finding.more_links) {
+        items.push(format!("- {}: {}", markdown(&link.place), markdown(&link.label)));
+    }
+    [markdown(&finding.title), items.join("\n"), markdown(&finding.help)]
+}
+
+fn fenced_error(error: &str) -> String {
+    fenced(&format!("error: {error}"))
 }
 
 /// Puts text, such as a compiler's output, in a code block whose fence is longer than any run of backticks in it.

@@ -87,9 +87,9 @@ function connectFilter(table, filter) {
   return apply;
 }
 
-/** Not every browser lets a style unfold things for printing. */
+/** Not every browser lets a style unfold things for printing. A source line's instructions stay as they are. */
 function unfoldForPrinting() {
-  const folded = [...document.querySelectorAll("details")].filter((details) => !details.open);
+  const folded = [...document.querySelectorAll("details")].filter((details) => !details.matches("[open], .ir"));
   for (const details of folded) details.open = true;
   addEventListener("afterprint", () => folded.forEach((details) => (details.open = false)), { once: true });
 }

@@ -6,7 +6,7 @@ use std::collections::HashMap;
 use indexmap::IndexMap;
 
 use super::stats::{StatsRow, describe_target, occupancy_cell, omitted_file_notes, shader_notes};
-use crate::report::pressure::{ShaderPressure, shader_name, shown_shaders, unchanged_pairs};
+use crate::report::pressure::{ShaderPressure, shader_name, shader_title, shown_shaders, unchanged_pairs};
 use crate::results::{Explained, Explanation, Line, Place};
 use crate::table::{Cell, ColumnRole, Table, Tone, Weight};
 use crate::words::counted;
@@ -40,7 +40,10 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
 
 fn peaks_table(shaders: &[&Explained]) -> Table {
     let mut table = Table::over("Peaks", shaders);
-    table.column(ColumnRole::Name, "shader", |shader| shader_name(&shader.row));
+    table.column(ColumnRole::Name, "shader", |shader| Cell {
+        link: Some(shader_title(&shader.row)),
+        ..shader_name(&shader.row).into()
+    });
     table.column(ColumnRole::Key, "target", |shader| &shader.row.target);
     table.column(ColumnRole::Answer, ">peak", |shader| {
         Cell::count(shader.pressure.peak.as_ref().map(|peak| peak.live))

@@ -11,6 +11,7 @@ pub mod devices;
 pub mod diff;
 pub mod explain;
 pub mod lowering;
+mod next_step;
 mod peer;
 pub mod stats;
 pub mod tune;
@@ -37,6 +38,15 @@ pub fn of(document: &Document) -> Vec<Table> {
         Document::Explain(record) => explain::tables(record),
         Document::Capture(record) => capture::tables(record),
     }
+}
+
+/// A document's tables as a page shows them. A page has the room to say why a shader has no next step.
+pub fn for_page(document: &Document) -> Vec<Table> {
+    let mut tables = of(document);
+    if let Document::Stats(record) = document {
+        next_step::explain_empty_cells(&mut tables[0], record);
+    }
+    tables
 }
 
 /// A saved [`csv_table`], as a kind of output.

@@ -6,6 +6,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
+use super::next_step;
 use crate::report::{distinct, grouped, problems};
 use crate::results::{Pipeline, Problem, Stats, Target};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Weight};
@@ -117,7 +118,7 @@ pub fn add_limits<T>(table: &mut TableBuilder<(&Pipeline, T)>) {
 /// Adds the statistics that [`add_limits`] leaves out.
 pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, scratch_role: ColumnRole) {
     table.column(scratch_role, ">scratch B", |(row, _)| scratch_cell(row));
-    table.column(ColumnRole::Detail, "next step", |(row, _)| {
+    table.column(ColumnRole::Detail, next_step::COLUMN, |(row, _)| {
         row.next_step.as_deref().unwrap_or_default().replace(" would give ", " → ")
     });
     table.column(ColumnRole::Detail, ">shared B", |(row, _)| {

@@ -29,7 +29,7 @@ fn a_hazard_reads_like_a_compilers_diagnostic_on_a_terminal_and_on_a_page() {
             .exits(0);
         std::fs::read_to_string(project.path(name)).unwrap()
     };
-    assert!(page("r.html").contains("12 | s[t] = 0; &#x2f;&#x2f; &lt;b&gt;"));
+    assert!(page("r.html").contains("12</span><code>s[t] = 0; &#x2f;&#x2f; &lt;b&gt;"));
     assert!(page("r.md").contains("\n    12 | s[t] = 0; // <b>\n"));
 }
 
