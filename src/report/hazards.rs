@@ -11,7 +11,7 @@ const MAX_DIAGNOSTICS: usize = 3;
 
 /// An arm's failure, with diagnostics for the first few of the hazards that make it wrong. If there are more, a line
 /// after `text` says where to find them. `command` reproduces the failure.
-pub fn failed_arm(text: String, hazards: &[Hazard], command: Option<String>) -> FailedArm {
+pub fn failed_arm(arm: &str, text: String, hazards: &[Hazard], command: Option<String>) -> FailedArm {
     let errors: Vec<&Hazard> = hazards.iter().filter(|hazard| !hazard.accepted).collect();
     let count = errors.len();
     let diagnostics_lead = (count > MAX_DIAGNOSTICS).then(|| {
@@ -22,7 +22,13 @@ pub fn failed_arm(text: String, hazards: &[Hazard], command: Option<String>) -> 
         .take(MAX_DIAGNOSTICS)
         .map(|hazard| diagnostic(hazard, Severity::Error, hazard.message.clone()))
         .collect();
-    FailedArm { text, diagnostics, diagnostics_lead, command }
+    let link = (count > 0).then(|| link_name(arm));
+    FailedArm { text, diagnostics, diagnostics_lead, link, command }
+}
+
+/// The name by which a page links to the view of source that has an arm's hazards.
+pub fn link_name(arm: &str) -> String {
+    format!("hazards of {arm}")
 }
 
 /// Adds to a table the findings that make no arm wrong: accepted hazards, notes, reads of what an earlier run left,

@@ -1,5 +1,5 @@
-//! The outline of a page: its chapters, tables, plots and views of source, in order. The `page` module renders an outline as
-//! HTML or Markdown. `page.html` reads these types' fields by name.
+//! The outline of a page: its chapters, tables, plots and views of source, in order. The `page` module renders an
+//! outline as HTML or Markdown. `page.html` reads these types' fields by name.
 
 use std::collections::{BTreeMap, HashMap};
 
@@ -76,7 +76,7 @@ pub struct Chapter {
     /// The errors that stand above the blocks.
     pub errors: Vec<String>,
     pub blocks: Vec<OutlineBlock>,
-    /// The anchor of each view of source, by the title with which a cell links to the view.
+    /// The anchor of each view of source, by the names with which cells and failures link to the view.
     source_anchors: BTreeMap<String, String>,
 }
 
@@ -160,7 +160,13 @@ impl Chapter {
         let (before_plots, after_plots) = tables.split_at(leading_count);
 
         let mut blocks = table_blocks(before_plots, limits);
-        blocks.extend(gallery_blocks(figures::of(document, title, marks), limits));
+        let sources = source::of(document, limits.source_lines);
+        let source_anchors = sources.anchors.clone();
+        // The views of source stand before the plots if there are any, and otherwise last.
+        let mut source_block = (!sources.listed.is_empty()).then_some(OutlineBlock::Sources(sources));
+        let galleries = figures::of(document, title, marks);
+        blocks.extend(source_block.take_if(|_| !galleries.is_empty()));
+        blocks.extend(gallery_blocks(galleries, limits));
         blocks.extend(table_blocks(after_plots, limits));
 
         let mut errors = problems::errors(document);
@@ -168,11 +174,7 @@ impl Chapter {
             let summary = format!("Show {}", counted(errors.len(), "error"));
             blocks.push(OutlineBlock::Errors { summary, errors: std::mem::take(&mut errors) });
         }
-        let sources = source::of(document, limits.source_lines);
-        let source_anchors = sources.anchors_by_title();
-        if !source_anchors.is_empty() {
-            blocks.push(OutlineBlock::Sources(sources));
-        }
+        blocks.extend(source_block);
 
         let answer = RunAnswer::of(document);
         Self {

@@ -14,7 +14,7 @@ pub struct Cell {
     /// The key by which a page sorts a cell that is not a plain number, such as an interval. CSV gets the text.
     pub order: Option<f64>,
     pub tone: Option<Tone>,
-    /// The title of the view of source to which an HTML page links the cell.
+    /// A link name of the view of source to which an HTML page links the cell.
     pub link: Option<String>,
 }
 
@@ -25,6 +25,8 @@ pub enum Tone {
     Good,
     Poor,
     Wrong,
+    /// The cell only says why it has no figure, and must not hide the cells that have one.
+    Muted,
 }
 
 impl Cell {

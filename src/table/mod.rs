@@ -91,6 +91,8 @@ pub struct FailedArm {
     /// A line that stands before the diagnostics, if they are only the first few.
     #[serde(skip)]
     pub diagnostics_lead: Option<String>,
+    /// A link name of the view of source that has the hazards.
+    pub link: Option<String>,
     /// A command that reproduces the failure.
     pub command: Option<String>,
 }

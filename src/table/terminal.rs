@@ -259,6 +259,7 @@ fn cell_style(cell: &Cell) -> Style {
         None => PLAIN,
         Some(Tone::Good) => AnsiColor::Green.on_default().bold(),
         Some(Tone::Poor) => AnsiColor::Yellow.on_default(),
+        Some(Tone::Muted) => PLAIN.dimmed(),
         Some(Tone::Wrong) => AnsiColor::Red.on_default().bold(),
     }
 }

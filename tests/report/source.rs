@@ -86,7 +86,10 @@ fn a_finding_of_explain_leads_to_its_line_and_opens_its_instructions() {
             let line = lines.iter().find(|line| line["line"] == number).unwrap();
             let instructions = arrival["instructions"].as_str().unwrap_or_default();
             assert_eq!(json!(instructions.lines().collect::<Vec<_>>()), line["ir"]);
-            assert_eq!(arrival["figures"], json!([line["live"].to_string(), line["instructions"].to_string()]));
+            assert_eq!(
+                arrival["figures"],
+                json!([line["live"].to_string(), line["instructions"].to_string()])
+            );
             opened += instructions;
         }
         assert!(opened.contains("v_mul_lo_u32") && opened.contains("buffer_load"), "{opened}");
@@ -103,6 +106,7 @@ fn a_race_leads_to_both_its_lines_from_the_saved_result_alone() {
 
     for found in inspect(&folder) {
         assert_eq!(found["titles"], json!([format!("Hazards in {HOSTILE}")]));
+        assert_eq!(found["failuresLeadTo"], found["titles"]);
         assert!(found["height"].as_u64() < Some(1_500) && found["unfoldedHeight"].as_u64() > Some(10_000));
         let lines = arrivals(&found).iter().map(|arrival| assert_arrives(arrival, &file, &source));
         assert_eq!(lines.collect::<Vec<_>>(), [308, 307]);
@@ -114,8 +118,13 @@ fn results_without_sources_or_instructions_still_link_to_their_lines() {
     let (folder, source) = racy_project("racy.comp", "racy");
     let mut hazards = folder.vkarms("verify bench.toml --json").exits(1).json();
     hazards.as_object_mut().unwrap().remove("sources").unwrap();
-    hazards["results"][0]["hazards"][0].as_object_mut().unwrap().remove("files").unwrap();
-    report(folder.path(), &[("hazards.json", hazards), ("explain.json", saved("explain"))], "page.html").exits(0);
+    hazards["results"][0]["hazards"][0]
+        .as_object_mut()
+        .unwrap()
+        .remove("files")
+        .unwrap();
+    report(folder.path(), &[("hazards.json", hazards), ("explain.json", saved("explain"))], "page.html")
+        .exits(0);
 
     for found in inspect(&folder) {
         let (of_hazards, of_explain) = arrivals(&found).split_at(2);
@@ -153,7 +162,10 @@ fn the_page_of_stats_says_why_a_row_has_no_next_step() {
             json!({ "registers": 8, "occupancy": 0.5, "limiter": "shared memory", "stage": "vertex" }),
             "none: the driver sets this stage's shared memory",
         ),
-        (json!({ "registers": 72, "occupancy": 0.4, "next_step": "64 registers would give 50%" }), "64 registers → 50%"),
+        (
+            json!({ "registers": 72, "occupancy": 0.4, "next_step": "64 registers would give 50%" }),
+            "64 registers → 50%",
+        ),
     ];
     let mut document = saved("stats");
     document["pipelines"] = rows.iter().map(|(row, _)| row.clone()).collect();
@@ -165,7 +177,10 @@ fn the_page_of_stats_says_why_a_row_has_no_next_step() {
 
     let page = folder.read("page.md");
     for (index, (_, reason)) in rows.iter().enumerate() {
-        let row = page.lines().find(|line| line.starts_with(&format!("| shader{index} |"))).expect(&page);
+        let row = page
+            .lines()
+            .find(|line| line.starts_with(&format!("| shader{index} |")))
+            .expect(&page);
         assert!(row.contains(&format!("| {reason} |")), "{row}");
     }
 }

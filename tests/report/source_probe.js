@@ -46,6 +46,7 @@ async function inspect(page) {
   const atFirst = {
     height: root.scrollHeight,
     titles: all(".source h3").map((title) => title.textContent),
+    failuresLeadTo: all(".trouble a").map((link) => page.querySelector(`${link.getAttribute("href")} h3`)?.textContent),
     errorsInView: all(".trouble").filter((error) => error.checkVisibility()).length,
     errorsAreBelowTable: Number(top(".errors")) > Number(top("table")),
   };

@@ -4,6 +4,7 @@ use crate::report::pressure::{ShaderPressure, shader_name, unchanged_pairs};
 use crate::report::tables::explain::compared_pairs;
 use crate::results::Explanation;
 use crate::table::Cell;
+use crate::words::counted;
 
 pub fn finding(record: &Explanation) -> String {
     let pairs: Vec<_> = compared_pairs(record).collect();
@@ -36,7 +37,7 @@ pub fn finding(record: &Explanation) -> String {
 /// Gives a shader's peak, the line that holds most registers there, its allocation and its next step of occupancy.
 fn describe_peak(shader: &ShaderPressure) -> String {
     let explained = shader.explained;
-    let mut text = format!("peaks at {} live registers", shader.peak.live);
+    let mut text = format!("peaks at {}", counted(shader.peak.live as usize, "live register"));
     if let Some(largest) = explained.pressure.held.iter().find(|holder| holder.place.file.is_some()) {
         text += &format!(", {} of them from {}", largest.registers, largest.place);
     }

@@ -1,4 +1,5 @@
-//! Renders an outline through the templates `page.html` and `source.html`, as one file with its style, script and plots inside it.
+//! Renders an outline through the templates `page.html` and `source.html`, as one file with its style, script and
+//! plots inside it.
 
 use std::path::Path;
 

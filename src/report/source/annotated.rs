@@ -13,6 +13,8 @@ pub type FileLines<'a> = HashMap<&'a str, Vec<&'a str>>;
 #[derive(Default)]
 pub struct AnnotatedSource<'a> {
     pub title: String,
+    /// The names by which a table's cells and failures link to the source.
+    pub link_names: Vec<String>,
     /// A few words after the title, which stay in view when the source is folded.
     pub summary: String,
     /// Sentences above the findings.

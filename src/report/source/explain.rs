@@ -34,6 +34,7 @@ pub fn sources(record: &Explanation) -> Vec<AnnotatedSource<'_>> {
 fn without_pressure(explained: &Explained) -> AnnotatedSource<'_> {
     AnnotatedSource {
         title: shader_title(&explained.row),
+        link_names: vec![shader_title(&explained.row)],
         machine_code: explained.machine_code.as_deref(),
         ..AnnotatedSource::default()
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use super::annotated::{AnnotatedSource, FindingPlace, SourceFinding, file_lines, sentence};
+use crate::report::hazards::link_name;
 use crate::report::{distinct, grouped};
 use crate::results::{Bench, Cross, Hazard, Location, Measurement, Tune};
 use crate::suites;
@@ -93,6 +94,7 @@ fn sources<'a>(
         }
         sources.push(AnnotatedSource {
             title: format!("{noun} {name}"),
+            link_names: runs.iter().map(|run| link_name(run.arm)).collect(),
             summary,
             needs_attention: true,
             findings,

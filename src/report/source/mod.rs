@@ -30,6 +30,9 @@ pub struct SourceViews {
     pub listed: Vec<SourceView>,
     /// The views that are folded away together.
     pub others: Vec<SourceView>,
+    /// The anchor to which each link name leads. If several views have a name, it leads to the first.
+    #[serde(skip)]
+    pub anchors: BTreeMap<String, String>,
 }
 
 /// A document's views of source. The first are open, until they show `open_lines` lines between them.
@@ -42,6 +45,10 @@ pub fn of(document: &Document, open_lines: usize) -> SourceViews {
     let mut lines_left = open_lines;
     for (index, source) in sources.iter().enumerate() {
         let mut view = SourceView::new(source, format!("source{}", index + 1));
+        for name in &source.link_names {
+            views.anchors.entry(name.clone()).or_insert_with(|| view.anchor.clone());
+        }
+
         // If nothing needs attention, the first view stands for the rest.
         let is_wanted = source.needs_attention || (index == 0 && !any_needs_attention);
         if is_wanted && lines_left > 0 {
@@ -65,16 +72,5 @@ fn annotated_sources(document: &Document) -> Vec<AnnotatedSource<'_>> {
         Document::Tune(record) => hazards::of_tune(record),
         Document::Cross(record) => hazards::of_cross(record),
         _ => Vec::new(),
-    }
-}
-
-impl SourceViews {
-    /// Each view's anchor by its title. If several views have one title, the first has the entry.
-    pub fn anchors_by_title(&self) -> BTreeMap<String, String> {
-        let mut anchors = BTreeMap::new();
-        for view in self.listed.iter().chain(&self.others) {
-            anchors.entry(view.title.clone()).or_insert_with(|| view.anchor.clone());
-        }
-        anchors
     }
 }

@@ -280,5 +280,5 @@ fn describe_failure(result: &CrossResult, other_rows: usize) -> FailedArm {
         let others = counted(other_rows, "other row");
         lines.push(format!("It also fails in {others}; --json gives each one's cause."));
     }
-    hazards::failed_arm(lines.join("\n"), &result.native.hazards, result.reproduce.clone())
+    hazards::failed_arm(&result.arm, lines.join("\n"), &result.native.hazards, result.reproduce.clone())
 }

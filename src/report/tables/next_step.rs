@@ -2,7 +2,7 @@
 
 use crate::plan::Stage;
 use crate::results::{Limiter, Pipeline, Stats};
-use crate::table::Table;
+use crate::table::{Cell, Table, Tone};
 
 /// The heading of the column that has each row's next step.
 pub const COLUMN: &str = "next step";
@@ -13,7 +13,7 @@ pub fn explain_empty_cells(table: &mut Table, record: &Stats) {
     let Some(column) = table.columns.iter().position(|column| column.name == COLUMN) else { return };
     for (cells, row) in table.rows.iter_mut().zip(&record.pipelines) {
         if row.next_step.is_none() {
-            cells[column] = reason(row).into();
+            cells[column] = Cell::from(reason(row)).toned(Tone::Muted, true);
         }
     }
 }

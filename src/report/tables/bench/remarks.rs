@@ -82,7 +82,7 @@ pub fn failed_arms(suite: &SuiteResults) -> Vec<FailedArm> {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
         }
-        failures.push(hazards::failed_arm(text, &first.hazards, first.reproduce.clone()));
+        failures.push(hazards::failed_arm(&first.arm, text, &first.hazards, first.reproduce.clone()));
     }
     failures
 }

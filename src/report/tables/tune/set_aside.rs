@@ -35,7 +35,8 @@ pub fn tables(record: &Tune) -> Vec<Table> {
             if fate == Fate::Skipped {
                 examples.notes.extend(text.lines().map(Into::into));
             } else {
-                let failure = hazards::failed_arm(text, &attempt.hazards, attempt.reproduce.clone());
+                let failure =
+                    hazards::failed_arm(&attempt.arm, text, &attempt.hazards, attempt.reproduce.clone());
                 examples.failures.push(failure);
             }
             example_count += 1;
