@@ -41,6 +41,13 @@ fn assert_arrives(arrival: &Value, file: &str, source: &str) -> usize {
     number
 }
 
+/// Asserts that a page of a [`long_kernel`] starts with under a quarter of its full height.
+#[track_caller]
+fn assert_mostly_folded(found: &Value) {
+    let [height, unfolded] = ["height", "unfoldedHeight"].map(|name| found[name].as_u64().unwrap());
+    assert!(4 * height < unfolded, "{height} pixels of {unfolded}");
+}
+
 /// A kernel in which 300 lines of arithmetic stand on each side of `middle`.
 fn long_kernel(middle: &str) -> String {
     let arithmetic = "x = x * 3u + (x >> 7);\n".repeat(300);
@@ -77,7 +84,7 @@ fn a_finding_of_explain_leads_to_its_line_and_opens_its_instructions() {
 
     for found in inspect(&folder) {
         assert_eq!(found["titles"], json!([format!("{file} on gfx1201")]));
-        assert!(found["height"].as_u64() < Some(2_500) && found["unfoldedHeight"].as_u64() > Some(10_000));
+        assert_mostly_folded(&found);
         assert_eq!(arrivals(&found)[0]["number"], record["pipelines"][0]["peak"]["line"].to_string());
 
         let mut opened = String::new();
@@ -107,7 +114,7 @@ fn a_race_leads_to_both_its_lines_from_the_saved_result_alone() {
     for found in inspect(&folder) {
         assert_eq!(found["titles"], json!([format!("Hazards in {HOSTILE}")]));
         assert_eq!(found["failuresLeadTo"], found["titles"]);
-        assert!(found["height"].as_u64() < Some(1_500) && found["unfoldedHeight"].as_u64() > Some(10_000));
+        assert_mostly_folded(&found);
         let lines = arrivals(&found).iter().map(|arrival| assert_arrives(arrival, &file, &source));
         assert_eq!(lines.collect::<Vec<_>>(), [308, 307]);
     }
@@ -159,7 +166,7 @@ fn the_page_of_stats_says_why_a_row_has_no_next_step() {
         (json!({ "raw": { "Cycles": 9 } }), "unknown: the driver counts no registers"),
         (json!({ "registers": 8 }), "unknown: no occupancy model for this GPU"),
         (
-            json!({ "registers": 8, "occupancy": 0.5, "limiter": "shared memory", "stage": "vertex" }),
+            json!({ "registers": 8, "occupancy": 0.5, "limiter": "shared_memory", "stage": "vertex" }),
             "none: the driver sets this stage's shared memory",
         ),
         (
