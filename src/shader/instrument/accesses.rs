@@ -6,7 +6,7 @@ use spirv::{Capability, Dim, MemoryAccess, Op, StorageClass};
 use super::barriers::fence;
 use super::bounds;
 use super::chain::{self, AccessChain};
-use super::program::Instruction;
+use super::program::{Instruction, SpirvProgram};
 use super::runtime::{EventDetails, FaultDetails, HeldFaultKind, Runtime};
 use super::site::{AccessTarget, Atomic, MemoryKind, SiteRole};
 use super::unwritten::UnwrittenTracker;
@@ -31,13 +31,14 @@ impl Accesses<'_> {
             }
             Op::ImageRead | Op::ImageSparseRead => self.write_image_access(instruction, SiteRole::Read),
             Op::ImageWrite => self.write_image_access(instruction, SiteRole::Write),
-            op if instruction.is_atomic() => {
-                let fence = fence(program, instruction.operand(1), instruction.operand(2));
-                let atomic = Atomic { writes: op != Op::AtomicLoad, is_result_used: is_used, fence };
-                self.write_pointer_access(instruction, SiteRole::Atomic(atomic));
+            _ if instruction.is_atomic() => {
+                self.write_pointer_access(instruction, atomic_role(program, instruction, is_used));
             }
             _ => {
-                self.note_unknown_accesses(instruction);
+                for pointer in unknown_accesses(program, instruction) {
+                    self.runtime.leave_unchecked(instruction, "");
+                    self.unwritten.watch_unknown_read(instruction, pointer);
+                }
                 code.copy(instruction.words);
                 self.unwritten.watch_undefined(instruction);
             }
@@ -61,34 +62,6 @@ impl Accesses<'_> {
         let store = encode(Op::Store, &[&[copy.operand(0), value], flags].concat());
         self.write_pointer_access(&Instruction::new(&load, copy.place), SiteRole::Read);
         self.write_pointer_access(&Instruction::new(&store, copy.place), SiteRole::Write);
-    }
-
-    /// Lists an instruction as unchecked if it takes a pointer to memory that threads share, and may access
-    /// that memory.
-    fn note_unknown_accesses(self, instruction: &Instruction) {
-        let program = self.runtime.program;
-        let gives_pointer = program.pointee(instruction.id).is_some();
-        let never_accesses = matches!(
-            instruction.op,
-            Op::ArrayLength
-                | Op::ConvertPtrToU
-                | Op::Bitcast
-                | Op::CompositeConstruct
-                | Op::CompositeInsert
-                | Op::PtrEqual
-                | Op::PtrNotEqual
-                | Op::PtrDiff
-        );
-        // A function that is called is instrumented itself.
-        if gives_pointer || never_accesses || instruction.op == Op::FunctionCall {
-            return;
-        }
-        for &input in instruction.inputs() {
-            if program.pointee(input).is_some_and(|(class, _)| chain::is_shared(class)) {
-                self.runtime.leave_unchecked(instruction, "");
-                self.unwritten.watch_unknown_read(instruction, input);
-            }
-        }
     }
 
     /// Writes a load, a store or an atomic, under a check of its bounds if it needs one.
@@ -163,14 +136,14 @@ impl Accesses<'_> {
         details: Option<FaultDetails>,
     ) {
         let Runtime { code, options, values, .. } = self.runtime;
-        let locate = || match details {
+        let locate_access = || match details {
             Some(details) if chain.target.memory == MemoryKind::Pointer => {
                 EventDetails { address: details.index, element: details.step, ..EventDetails::blank(code) }
             }
-            _ => self.locate(chain),
+            _ => locate(self.runtime, chain),
         };
         if options.logs(chain.target.memory) {
-            let mut event = locate();
+            let mut event = locate_access();
             if role == SiteRole::Write
                 && let Some((_, ty)) = self.runtime.program.pointee(instruction.operand(0))
             {
@@ -187,9 +160,9 @@ impl Accesses<'_> {
         code.emit(instruction.op, &[&[instruction.ty, result], instruction.operands].concat());
         let read = Instruction { id: result, ..*instruction };
         if options.is_poisoned(chain.target.memory) {
-            self.watch_for_poison(&read, &chain.target, locate);
+            self.watch_for_poison(&read, &chain.target, locate_access);
         }
-        self.unwritten.watch_read(&read, chain, || locate().address);
+        self.unwritten.watch_read(&read, chain, || locate_access().address);
     }
 
     /// Tests what was read from a poisoned buffer for the poison, and counts the reads that gave it. `locate` writes
@@ -211,20 +184,6 @@ impl Accesses<'_> {
 
         let count = code.load(registers.poison_reads);
         code.store(registers.poison_reads, code.add(count, code.bool_to_word(is_poison)));
-    }
-
-    /// Writes the code for the descriptor and the byte offset that a chain leads to.
-    fn locate(self, chain: &AccessChain) -> EventDetails {
-        let Runtime { code, values, .. } = self.runtime;
-        let mut event = EventDetails { address: code.number(chain.base), ..EventDetails::blank(code) };
-        for index in chain.indices.iter().filter(|index| index.stride != 0) {
-            let offset = code.multiply(values.index(index.id), code.number(index.stride));
-            event.address = code.add(event.address, offset);
-        }
-        if let Some(descriptor) = chain.descriptor() {
-            event.element = values.index(descriptor.id);
-        }
-        event
     }
 
     /// Writes a load from a storage image, or a store to one.
@@ -303,7 +262,7 @@ impl Accesses<'_> {
 
         // A texel's address is its number in the image, with x running fastest.
         let coordinates = values.scalars(coordinate, program.type_of(coordinate));
-        let mut event = EventDetails { address: code.number(0), ..self.locate(chain) };
+        let mut event = EventDetails { address: code.number(0), ..locate(self.runtime, chain) };
         let mut is_inside = code.bool_constant(true);
         for (axis, side) in sides.into_iter().enumerate().rev() {
             let along = coordinates.word(axis).unwrap_or(code.number(0));
@@ -349,6 +308,49 @@ impl Accesses<'_> {
         }
         Some(sides)
     }
+}
+
+/// The role of an atomic instruction's site. `is_used` says whether anything uses its result.
+pub fn atomic_role(program: &SpirvProgram, atomic: &Instruction, is_used: bool) -> SiteRole {
+    let fence = fence(program, atomic.operand(1), atomic.operand(2));
+    SiteRole::Atomic(Atomic { writes: atomic.op != Op::AtomicLoad, is_result_used: is_used, fence })
+}
+
+/// The pointers to memory that threads share, through which an instruction other than a load, a store or an atomic may
+/// access that memory.
+pub fn unknown_accesses(program: &SpirvProgram, instruction: &Instruction) -> Vec<u32> {
+    let gives_pointer = program.pointee(instruction.id).is_some();
+    let never_accesses = matches!(
+        instruction.op,
+        Op::ArrayLength
+            | Op::ConvertPtrToU
+            | Op::Bitcast
+            | Op::CompositeConstruct
+            | Op::CompositeInsert
+            | Op::PtrEqual
+            | Op::PtrNotEqual
+            | Op::PtrDiff
+    );
+    // A function that is called is instrumented itself.
+    if gives_pointer || never_accesses || instruction.op == Op::FunctionCall {
+        return Vec::new();
+    }
+    let is_shared = |&input: &u32| program.pointee(input).is_some_and(|(class, _)| chain::is_shared(class));
+    instruction.inputs().iter().copied().filter(is_shared).collect()
+}
+
+/// Writes the code for the descriptor and the byte offset that a chain leads to.
+pub fn locate(runtime: &Runtime, chain: &AccessChain) -> EventDetails {
+    let Runtime { code, values, .. } = runtime;
+    let mut event = EventDetails { address: code.number(chain.base), ..EventDetails::blank(code) };
+    for index in chain.indices.iter().filter(|index| index.stride != 0) {
+        let offset = code.multiply(values.index(index.id), code.number(index.stride));
+        event.address = code.add(event.address, offset);
+    }
+    if let Some(descriptor) = chain.descriptor() {
+        event.element = values.index(descriptor.id);
+    }
+    event
 }
 
 /// The words of one instruction.

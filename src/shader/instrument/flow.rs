@@ -18,6 +18,17 @@ pub struct ControlFlow {
     post_dominators: Vec<Option<usize>>,
     /// The successors of each block, with each loop's back edges replaced by edges to the loop's merge block.
     onward: Vec<Vec<usize>>,
+    /// The merge block of each loop, by the loop's header.
+    loop_merges: HashMap<usize, usize>,
+}
+
+/// The loops that a block is in, each by its header. A header is inside its own loop.
+#[derive(Clone, Copy, Default)]
+pub struct EnclosingLoops {
+    /// The innermost loop.
+    pub inside: Option<usize>,
+    /// The loop around that one.
+    pub around: Option<usize>,
 }
 
 /// A branch after which some threads may reach a barrier that others do not.
@@ -58,6 +69,7 @@ impl ControlFlow {
             dominators: dominators(&successors, &predecessors, 0),
             post_dominators: dominators(&predecessors, &successors, exit),
             onward: successors.clone(),
+            loop_merges: HashMap::new(),
             successors,
             predecessors,
         };
@@ -65,6 +77,7 @@ impl ControlFlow {
         for (header, block) in function.blocks.iter().enumerate() {
             let merge = block.merge().filter(|merge| merge.op == Op::LoopMerge);
             let Some(&after) = merge.and_then(|merge| indices.get(&merge.operand(0))) else { continue };
+            flow.loop_merges.insert(header, after);
             for latch in flow.latches(header) {
                 for next in &mut flow.onward[latch] {
                     if *next == header {
@@ -93,6 +106,43 @@ impl ControlFlow {
             .copied()
             .filter(|&block| self.dominates(header, block))
             .collect()
+    }
+
+    /// The loops around each block. A block that ends in `break` is still inside its loop, since only the threads that
+    /// break in the same iteration run it together.
+    pub fn innermost_loops(&self) -> Vec<EnclosingLoops> {
+        let headers_by_merge: HashMap<usize, usize> =
+            self.loop_merges.iter().map(|(&header, &merge)| (merge, header)).collect();
+        let mut loops = vec![EnclosingLoops::default(); self.exit()];
+        // SPIR-V puts each block after those that dominate it.
+        for block in 0..self.exit() {
+            let outer = match headers_by_merge.get(&block) {
+                Some(&ended) => loops[ended].around,
+                None => self.dominators[block].and_then(|dominator| loops[dominator].inside),
+            };
+            loops[block] = if self.loop_merges.contains_key(&block) {
+                EnclosingLoops { inside: Some(block), around: outer }
+            } else {
+                outer.map(|header| loops[header]).unwrap_or_default()
+            };
+        }
+        loops
+    }
+
+    /// The headers of the loops whose first iteration a block can start.
+    pub fn loops_entered_from(&self, block: usize) -> impl Iterator<Item = usize> {
+        let successors = self.successors[block].iter().copied();
+        successors.filter(move |&next| self.loop_merges.contains_key(&next) && !self.dominates(next, block))
+    }
+
+    /// An earlier block that every thread runs exactly as often as this one, as the header of an `if` is for the block
+    /// after it.
+    pub fn runs_with(&self, block: usize) -> Option<usize> {
+        let earlier = self.dominators[block].filter(|&earlier| self.post_dominators[earlier] == Some(block))?;
+        // Neither may be on a cycle that avoids the other.
+        let between = reachable(&self.successors, self.successors[earlier].clone(), Some(block));
+        let leading_here = reachable(&self.predecessors, self.predecessors[block].clone(), Some(earlier));
+        (!between.contains(&earlier) && !leading_here.contains(&block)).then_some(earlier)
     }
 
     /// Each block that chooses between leaving its loop and staying, with the block to which it leaves.

@@ -9,6 +9,8 @@
 //! keeps its state in `runtime`. [`record`] has the formats that the shader and the host share.
 //! `measure::hazards` runs the module, and `trace` reads what it reports.
 //!
+//! With [`InstrumentOptions::counting`], the new module checks nothing and counts its work instead: see `counting`.
+//!
 //! Throughout, a `u32` that stands for a type, a value or a label of the shader is its SPIR-V id.
 
 mod accesses;
@@ -17,6 +19,7 @@ mod barriers;
 mod bounds;
 mod built_ins;
 mod chain;
+mod counting;
 mod flow;
 mod functions;
 mod program;
@@ -32,6 +35,7 @@ use std::collections::{BTreeSet, HashMap};
 
 use self::accesses::Accesses;
 use self::barriers::BarrierChecks;
+pub use self::counting::{BlockGroup, CountingOptions, Operations};
 use self::flow::ControlFlow;
 use self::functions::Rewriter;
 use self::program::{SpirvProgram, malformed};
@@ -66,6 +70,8 @@ pub struct InstrumentOptions {
     /// Whether a subgroup's threads run in step anyway, so that subgroup barriers need only be logged. They
     /// do on lavapipe, which takes such a barrier for a workgroup barrier and would thereby upset the votes.
     pub subgroups_run_in_step: bool,
+    /// With `Some`, the module counts its work instead of looking for hazards.
+    pub counting: Option<CountingOptions>,
 }
 
 impl InstrumentOptions {
@@ -107,6 +113,8 @@ pub struct Instrumented {
     pub unchecked: Vec<UncheckedPart>,
     /// Whether the module needs a buffer for its votes.
     pub votes_in_buffer: bool,
+    /// What the blocks of a module that counts its work do.
+    pub blocks: Vec<BlockGroup>,
 }
 
 /// The name by which an added buffer is bound. No shader's own binding can have such a name.
@@ -120,59 +128,28 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
     let program = SpirvProgram::new(module)?;
     let code = CodeWriter::new(&program);
     let runtime = Runtime::new(&program, options, &code);
-    let flows: HashMap<u32, ControlFlow> = program
-        .reachable_functions()
-        .map(|(id, function)| (id, ControlFlow::new(&program, function)))
-        .collect();
-    let unwritten = UnwrittenTracker::new(&runtime, &flows);
-
-    let waiting_functions = barriers::waiting_functions(&program);
-    let mut branches = HashMap::new();
-    for (id, function) in program.reachable_functions() {
-        let voted = functions::find_voted_branches(&runtime, function, &flows[&id], &waiting_functions);
-        branches.insert(id, voted);
-    }
-    let all_branches = || branches.values().flatten();
-    let mut barrier_checks = None;
-    if all_branches().next().is_some() {
-        let has_likely_reconvergence =
-            all_branches().any(|branch| branch.divergence.likely_reconvergence.is_some());
-        barrier_checks = Some(BarrierChecks::new(&runtime, has_likely_reconvergence));
-    }
-
-    let accesses = Accesses { runtime: &runtime, unwritten: &unwritten };
-    for (id, function) in &program.functions {
-        match flows.get(id) {
-            Some(flow) => {
-                Rewriter::new(accesses, barrier_checks.as_ref(), function, flow, &branches[id]).write();
-            }
-            // The entry point never calls this function.
-            None => functions::copy(&code, function),
-        }
-    }
-
-    // The new entry point sets the thread up, calls the old one, and then reports.
     let main = code.new_id();
-    assemble::write_procedure(&code, main, || {
-        runtime.start_thread();
-        unwritten.start_thread();
-        if let Some(barrier_checks) = &barrier_checks {
-            barrier_checks.start();
-        }
-        for callee in [program.main(), runtime.finish_function] {
-            code.call(callee);
-        }
-    });
-    assemble::write_procedure(&code, runtime.finish_function, || runtime.finish_thread());
+    let mut blocks = Vec::new();
+    let mut votes_in_buffer = false;
+    let words = if let Some(counting) = options.counting {
+        blocks = counting::write(&runtime, counting, main);
+        assemble::module_words(&program, &code, main, |_| false)
+    } else {
+        let flows: HashMap<u32, ControlFlow> = program
+            .reachable_functions()
+            .map(|(id, function)| (id, ControlFlow::new(&program, function)))
+            .collect();
+        let unwritten = UnwrittenTracker::new(&runtime, &flows);
+        let has_votes = write_hazard_checks(Accesses { runtime: &runtime, unwritten: &unwritten }, &flows, main);
+        votes_in_buffer = has_votes && !options.has_spare_workgroup_memory;
+        assemble::module_words(&program, &code, main, |id| unwritten.replaces(id))
+    };
 
     let sites = runtime.sites.take();
     // An event has one word for its site and its thread together.
     if sites.len() >= 1 << (32 - Event::THREAD_BITS) || program.threads() > 1 << Event::THREAD_BITS {
         return Err(malformed());
     }
-
-    let votes_in_buffer = barrier_checks.is_some() && !options.has_spare_workgroup_memory;
-    let words = assemble::module_words(&program, &code, main, |id| unwritten.replaces(id));
 
     let mut module = Module { words, line_table: None, relies_on_robustness: false, ..module.clone() };
     module
@@ -187,7 +164,51 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
     if votes_in_buffer {
         add_buffer(&mut module, options.votes_binding());
     }
-    Ok((module, Instrumented { sites, unchecked: runtime.unchecked.take(), votes_in_buffer }))
+    Ok((module, Instrumented { sites, unchecked: runtime.unchecked.take(), votes_in_buffer, blocks }))
+}
+
+/// Writes every function with its checks for hazards, and the function `main` of the new entry point. Returns whether
+/// the workgroup votes before any branch.
+fn write_hazard_checks(accesses: Accesses, flows: &HashMap<u32, ControlFlow>, main: u32) -> bool {
+    let Accesses { runtime, unwritten } = accesses;
+    let Runtime { program, code, .. } = runtime;
+    let waiting_functions = barriers::waiting_functions(program);
+    let mut branches = HashMap::new();
+    for (id, function) in program.reachable_functions() {
+        let voted = functions::find_voted_branches(runtime, function, &flows[&id], &waiting_functions);
+        branches.insert(id, voted);
+    }
+    let all_branches = || branches.values().flatten();
+    let mut barrier_checks = None;
+    if all_branches().next().is_some() {
+        let has_likely_reconvergence =
+            all_branches().any(|branch| branch.divergence.likely_reconvergence.is_some());
+        barrier_checks = Some(BarrierChecks::new(runtime, has_likely_reconvergence));
+    }
+
+    for (id, function) in &program.functions {
+        match flows.get(id) {
+            Some(flow) => {
+                Rewriter::new(accesses, barrier_checks.as_ref(), function, flow, &branches[id]).write();
+            }
+            // The entry point never calls this function.
+            None => functions::copy(code, function),
+        }
+    }
+
+    // The new entry point sets the thread up, calls the old one, and then reports.
+    assemble::write_procedure(code, main, || {
+        runtime.start_thread();
+        unwritten.start_thread();
+        if let Some(barrier_checks) = &barrier_checks {
+            barrier_checks.start();
+        }
+        for callee in [program.main(), runtime.finish_function] {
+            code.call(callee);
+        }
+    });
+    assemble::write_procedure(code, runtime.finish_function, || runtime.finish_thread());
+    barrier_checks.is_some()
 }
 
 /// Adds a storage buffer in set 0 to a module's reflection, so that a pass can bind it by name.

@@ -144,6 +144,28 @@ impl Fault {
     pub const NO_REGION: u16 = u16::MAX;
 }
 
+/// What a module that counts its work has in place of each [`Fault`].
+#[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
+#[repr(C)]
+pub struct SiteTally {
+    /// The two words of the number of times that threads have run the site's block.
+    pub executions_low: u32,
+    pub executions_high: u32,
+    /// The host sets this to the chance that a request is logged, out of [`Self::CERTAIN`].
+    pub chance: u32,
+    pub padding: [u32; 5],
+}
+
+const _: () = assert!(size_of::<SiteTally>() == size_of::<Fault>());
+
+impl SiteTally {
+    pub const CERTAIN: u32 = 1 << 31;
+
+    pub fn executions(&self) -> u64 {
+        u64::from(self.executions_high) << 32 | u64::from(self.executions_low)
+    }
+}
+
 /// One access, barrier or fence of one thread. The log has them in the order in which they happened.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
@@ -152,9 +174,10 @@ pub struct Event {
     site_and_thread: u32,
     /// The offset of the first byte, or the number of a texel.
     pub address: u32,
-    /// A digest of what is stored. At a subgroup barrier, the number of the subgroup.
+    /// A digest of what is stored. At a subgroup barrier, the number of the subgroup. In a module that counts its
+    /// work, the request's context.
     pub value: u32,
-    /// The workgroup's index in the sample.
+    /// The workgroup's index in the sample. In a module that counts its work, the low bits of its number.
     pub workgroup: u16,
     /// The index into an array of descriptors or, for a pointer, the region.
     pub element: u16,

@@ -22,10 +22,8 @@ const HEADER_MEMBER: u32 = 0;
 const REGIONS_MEMBER: u32 = 1;
 const FAULTS_MEMBER: u32 = 2;
 
-// The members of the shader's struct for a `Fault`. Its last four words are stored as one vector.
-const THREADS_MEMBER: u32 = 0;
-const EARLIEST_MEMBER: u32 = 1;
-const DETAILS_MEMBER: u32 = 2;
+/// The shader's struct for a `Fault` has this many single words, and then the last four as one vector.
+const SITE_WORDS: u32 = 4;
 
 /// The kinds of fault that a thread *holds*: it keeps its first fault of each kind in registers, and reports
 /// them as it ends. That keeps the code at each access short.
@@ -109,11 +107,9 @@ impl<'a> Runtime<'a> {
     /// Declares the control block, the log and the registers.
     pub fn new(program: &'a SpirvProgram<'a>, options: &'a InstrumentOptions, code: &'a CodeWriter) -> Self {
         let quad = code.vector_type(code.uint(), 4);
-        let fault = code.struct_type(&[
-            (code.uint(), offset_of!(Fault, threads)),
-            (code.uint(), offset_of!(Fault, earliest)),
-            (quad, offset_of!(Fault, workgroup)),
-        ]);
+        let mut members: Vec<(u32, usize)> = (0..SITE_WORDS as usize).map(|word| (code.uint(), 4 * word)).collect();
+        members.push((quad, offset_of!(Fault, workgroup)));
+        let fault = code.struct_type(&members);
         let control = [
             (code.array_type(code.uint(), Some(size_of::<ControlHeader>() as u32 / 4), 4), 0),
             (code.array_type(quad, Some(options.regions.max(1)), size_of::<Region>()), REGIONS_OFFSET),
@@ -160,7 +156,7 @@ impl<'a> Runtime<'a> {
 
     /// The place in the source that has this number in the module's line table, or else only the module's
     /// file.
-    fn place(&self, number: u32) -> Place {
+    pub fn place(&self, number: u32) -> Place {
         let module = self.program.module;
         let known = module.line_table.as_ref().and_then(|trace| trace.place(number)).cloned();
         known.unwrap_or_else(|| Place { file: Some(module.kernel.to_string()), ..Place::default() })
@@ -210,6 +206,17 @@ impl<'a> Runtime<'a> {
         let code = self.code;
         let chain = [self.control, code.number(HEADER_MEMBER), code.number(offset as u32 / 4)];
         code.access_chain(BUFFER, code.uint(), &chain)
+    }
+
+    /// A pointer to one of the first four words of a site's [`Fault`], at a literal byte offset. `site` is the id of the
+    /// site's number.
+    pub fn site_word(&self, site: u32, offset: usize) -> u32 {
+        self.site_member(site, self.code.uint(), offset as u32 / 4)
+    }
+
+    fn site_member(&self, site: u32, ty: u32, member: u32) -> u32 {
+        let code = self.code;
+        code.access_chain(BUFFER, ty, &[self.control, code.number(FAULTS_MEMBER), site, code.number(member)])
     }
 
     /// Loads the four words of the [`Region`] whose index is the value `index`.
@@ -265,10 +272,6 @@ impl<'a> Runtime<'a> {
     /// far. `site` is the id of the site's number.
     pub fn report_fault(&self, site: u32, details: FaultDetails) {
         let code = self.code;
-        let member = |ty, index| {
-            let chain = [self.control, code.number(FAULTS_MEMBER), site, code.number(index)];
-            code.access_chain(BUFFER, ty, &chain)
-        };
         let workgroup = code.load(self.registers.workgroup);
         let thread = code.load(self.registers.thread);
         // In a draw, `workgroup` and `thread` are a fragment's y and x, and x has 16 bits.
@@ -276,12 +279,12 @@ impl<'a> Runtime<'a> {
         let number = code.add(code.multiply(workgroup, code.number(row_length)), thread);
         let complement = code.emit_value(Op::Not, code.uint(), &[number]);
 
-        self.atomic(Op::AtomicIAdd, member(code.uint(), THREADS_MEMBER), Some(code.number(1)));
-        let earliest = self.atomic(Op::AtomicUMax, member(code.uint(), EARLIEST_MEMBER), Some(complement));
+        self.atomic(Op::AtomicIAdd, self.site_word(site, offset_of!(Fault, threads)), Some(code.number(1)));
+        let earliest = self.atomic(Op::AtomicUMax, self.site_word(site, offset_of!(Fault, earliest)), Some(complement));
         code.if_then(code.is_below(earliest, complement), || {
             let thread_and_step = code.pack_halves(thread, details.step);
             let words = code.word_vector([workgroup, thread_and_step, details.index, details.limit]);
-            code.store(member(code.vector_type(code.uint(), 4), DETAILS_MEMBER), words);
+            code.store(self.site_member(site, code.vector_type(code.uint(), 4), SITE_WORDS), words);
         });
     }
 
@@ -289,7 +292,9 @@ impl<'a> Runtime<'a> {
     /// outside the sample has no budget. Returns the site's number.
     pub fn log(&self, place: u32, role: SiteRole, target: &AccessTarget, details: EventDetails) -> u32 {
         let site = self.add_site(place, role, target);
-        let Some(log) = self.log else { return site };
+        if self.log.is_none() {
+            return site;
+        }
         let Self { code, registers, .. } = self;
         let is_plain = matches!(role, SiteRole::Read | SiteRole::Write)
             && matches!(target.memory, MemoryKind::Workgroup(_));
@@ -304,14 +309,16 @@ impl<'a> Runtime<'a> {
         let spend_and_append = || {
             let budget = if is_plain { registers.plain_budget } else { registers.budget };
             code.store(budget, code.subtract(code.load(budget), one));
-            self.append_event(log, site, details);
+            self.append_event(code.number(site), details);
         };
         code.if_else(has_budget, spend_and_append, || code.add_to(registers.dropped, one));
         site
     }
 
-    /// Writes the code that stores an event in the next free slot of this pass's part of the log.
-    fn append_event(&self, log: u32, site: u32, details: EventDetails) {
+    /// Writes the code that stores an event in the next free slot of this pass's part of the log. `site` is the id of
+    /// the site's number.
+    pub fn append_event(&self, site: u32, details: EventDetails) {
+        let Some(log) = self.log else { return };
         let Self { code, registers, .. } = self;
         let counter = self.header_word(offset_of!(ControlHeader, totals.logged));
         let index = self.atomic(Op::AtomicIAdd, counter, Some(code.number(1)));
@@ -322,7 +329,8 @@ impl<'a> Runtime<'a> {
         code.store(registers.budget, code.select(fits, code.load(registers.budget), code.number(0)));
         let slot = code.add(code.load(registers.log_start), code.select(fits, index, capacity));
 
-        let site_and_thread = code.add(code.number(site << Event::THREAD_BITS), code.load(registers.thread));
+        let shifted_site = code.multiply(site, code.number(1 << Event::THREAD_BITS));
+        let site_and_thread = code.add(shifted_site, code.load(registers.thread));
         let workgroup_and_element = code.pack_halves(code.load(registers.sample_index), details.element);
         let event =
             code.word_vector([site_and_thread, details.address, details.value, workgroup_and_element]);

@@ -46,6 +46,8 @@ pub enum SiteRole {
     Leftover,
     /// Adds what it reads from a poisoned image to a total.
     PoisonedTexel,
+    /// Counts and logs the executions of a block, in a module that counts its work.
+    Block,
 }
 
 /// What an atomic instruction does, as far as that can order other accesses.
