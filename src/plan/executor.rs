@@ -7,7 +7,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Device, Inspection, POISON, PipelineSpec, Plan, ResourceId};
+use super::{Contents, Counters, Device, Inspection, POISON, PipelineSpec, Plan, ResourceId};
 use crate::{Error, Result};
 
 /// The id by which an executor knows a loaded plan.
@@ -102,6 +102,12 @@ pub trait Executor {
 
     /// Runs the samples in order in one submit, and returns the ticks at both ends of each span.
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>>;
+
+    /// Reads the hardware's counters in runs of their own, and returns the figures of one run of each timed pass, in
+    /// order. The plan must have had a checked run. [`Error::Unsupported`] says why there are no counters.
+    fn read_counters(&mut self, _plan: PlanId) -> Result<Vec<Counters>> {
+        Err(Error::Unsupported("only Vulkan has hardware counters".into()))
+    }
 
     /// Closes the device, and fails if the validation layer objects to how that went.
     fn close(self: Box<Self>) -> Result<()> {

@@ -10,8 +10,8 @@ use serde::de::DeserializeOwned;
 use super::client::{Launcher, Worker};
 use super::protocol::{ExecutorSetup, OpenedDevice, WorkerRequest};
 use crate::plan::{
-    Contents, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId, ResourceId, Sample,
-    Words,
+    Contents, Counters, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId, ResourceId,
+    Sample, Words,
 };
 use crate::{Error, Progress, Result};
 
@@ -203,6 +203,11 @@ impl Executor for RemoteExecutor<'_> {
         }
         let (ticks, _) = self.ask(&WorkerRequest::Time(samples.into()), &plans)?;
         Ok(ticks)
+    }
+
+    fn read_counters(&mut self, plan: PlanId) -> Result<Vec<Counters>> {
+        let (passes, _) = self.ask(&WorkerRequest::ReadCounters(plan), &[plan])?;
+        Ok(passes)
     }
 
     /// Asks the worker to close the device only under the validation layer, since nothing else can object to

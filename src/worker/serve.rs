@@ -119,6 +119,7 @@ impl Server {
                 self.send_words(&words, cache_key);
             }
             WorkerRequest::Time(samples) => send_answer(self.executor()?.time(&samples)?),
+            WorkerRequest::ReadCounters(plan) => send_answer(self.executor()?.read_counters(plan)?),
             WorkerRequest::Close => {
                 if let Some(executor) = self.executor.take() {
                     executor.close()?;
