@@ -135,3 +135,76 @@ fn remark(found: &FindingPlace, rows: &mut RowsByFile) -> RowRemark {
         related: related.map(|related| (name(related), rows.anchor(related))),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use proptest::prelude::*;
+
+    use super::super::annotated::LineFigures;
+    use super::*;
+
+    /// A place in one of two files or in none. Its line may be 0 or past the end of the file, as in a damaged record.
+    fn any_place() -> impl Strategy<Value = Place> {
+        let name = || prop::option::weighted(0.9, prop::sample::select(&["a", "b"]).prop_map(String::from));
+        (name(), prop::option::weighted(0.9, 0..220u32), name()).prop_map(|(file, line, function)| Place {
+            file,
+            line,
+            function,
+        })
+    }
+
+    /// A source whose file `a` has 200 lines that read `text`, and whose file `b` is unknown.
+    fn source(found: &[Place], with_figures: &[Place]) -> AnnotatedSource<'static> {
+        let finding = |place: &Place| SourceFinding {
+            severity: Severity::Warning,
+            title: String::new(),
+            places: vec![FindingPlace { place: place.clone(), ..FindingPlace::default() }],
+            help: String::new(),
+        };
+        let figures = |place: &Place| LineFigures {
+            place: place.clone(),
+            figures: vec!["1".into()],
+            bar: 1.0,
+            instructions: &[],
+        };
+        AnnotatedSource {
+            findings: found.iter().map(finding).collect(),
+            columns: vec!["figure"],
+            lines: with_figures.iter().map(figures).collect(),
+            files: [("a", vec!["text"; 200])].into(),
+            ..AnnotatedSource::default()
+        }
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { rng_seed: prop::test_runner::RngSeed::Fixed(1), ..Default::default() })]
+        #[test]
+        fn every_finding_links_to_its_own_row_and_no_figure_is_lost(
+            found in prop::collection::vec(any_place(), 0..10),
+            with_figures in prop::collection::vec(any_place(), 0..20),
+        ) {
+            let view = SourceView::new(&source(&found, &with_figures), "view".into());
+            let mut rows = Vec::new();
+            for file in &view.files {
+                for stretch in &file.stretches {
+                    let is_in_view = file.is_open && stretch.fold.is_none();
+                    rows.extend(stretch.rows.iter().map(|row| (file, row, is_in_view)));
+                }
+            }
+
+            for (index, (place, finding)) in found.iter().zip(&view.findings).enumerate() {
+                let anchor = Some(&finding.links[0].anchor);
+                let linked: Vec<_> = rows.iter().filter(|(_, row, _)| row.anchor.as_ref() == anchor).collect();
+                prop_assert_eq!(linked.len(), 1);
+                let &(file, row, is_in_view) = linked[0];
+                prop_assert_eq!(row.number, place.line);
+                prop_assert!(place.file.as_ref().is_none_or(|name| *name == file.name));
+                prop_assert!(is_in_view || index >= MAX_OPEN_FINDINGS);
+            }
+            let rows_with_figures = rows.iter().filter(|(_, row, _)| !row.figures.is_empty()).count();
+            prop_assert_eq!(rows_with_figures, with_figures.iter().collect::<HashSet<_>>().len());
+        }
+    }
+}

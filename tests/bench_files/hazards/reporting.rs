@@ -73,11 +73,31 @@ fn cross_checks_the_native_side() {
     let record = project.run("cross bench.toml --iterations 2 --json").exits(1).json();
     assert_eq!(each(&record, "agree"), ["true", "false"]);
     assert_eq!(record["results"][1]["native"]["hazards"][0]["kind"], "race");
+    let key = record["results"][1]["native"]["hazards"][0]["files"]["k1.wgsl"]
+        .as_str()
+        .unwrap();
+    assert_eq!(record["sources"], json!({ key: WGSL.source(RACY) }));
 
     // The fault is not Dawn's, so it is not called a disagreement.
     let said = project.run("cross bench.toml --untimed").exits(1).stdout;
     assert!(said.contains("native WRONG") && said.contains("k1 is WRONG."), "{said}");
     assert!(!said.contains("DISAGREE"), "{said}");
+}
+
+#[test]
+fn a_search_keeps_the_source_of_its_hazards_when_it_is_resumed() {
+    let project = GLSL.project(&["y[i] = 0;", RACY], 1);
+    let first = project
+        .run("tune bench.toml --iterations 2 --json -o first.json")
+        .exits(0)
+        .json();
+    let texts: Vec<_> = first["sources"].as_object().unwrap().values().collect();
+    assert_eq!(texts, [&GLSL.source(RACY)]);
+
+    let resume = "tune bench.toml --iterations 2 --json --resume first.json -o page.html";
+    assert_eq!(project.run(resume).exits(0).json()["sources"], first["sources"]);
+    let page = std::fs::read_to_string(project.path("page.html")).unwrap();
+    assert!(page.contains("Hazards in k1") && page.contains("<code>#version 450</code>"), "{page}");
 }
 
 #[test]
