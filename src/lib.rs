@@ -88,7 +88,7 @@ pub mod experiment;
 #[doc(hidden)]
 pub mod cli;
 
-pub use commands::{bench, calibrate, capture, cross, diff, explain, lowering, stats, tune};
+pub use commands::{bench, calibrate, capture, cross, diff, explain, lowering, profile, stats, tune};
 pub use error::{Error, Result};
 pub use experiment::{Experiment, Kernel};
 pub use plan::{Language, Stage};

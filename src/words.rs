@@ -99,6 +99,32 @@ pub fn factor(value: f64) -> String {
     format!("{value:.decimals$}")
 }
 
+/// A [`factor`] with no decimals if it is as good as whole: `32` or `3.5`.
+pub fn whole_or_factor(value: f64) -> String {
+    if (value - value.round()).abs() < 0.02 { format!("{value:.0}") } else { factor(value) }
+}
+
+/// A count that may be large or an estimate: `512`, `65536` or `16.8 M`.
+pub fn amount(count: f64) -> String {
+    match count {
+        ..10.0 => whole_or_factor(count),
+        ..1e6 => format!("{count:.0}"),
+        ..1e9 => format!("{} M", figure(count / 1e6)),
+        ..1e12 => format!("{} G", figure(count / 1e9)),
+        _ => format!("{} T", figure(count / 1e12)),
+    }
+}
+
+/// A number of bytes in the decimal units in which bandwidth is given: `512 B` or `2.10 MB`.
+pub fn byte_size(bytes: f64) -> String {
+    match bytes {
+        ..1e3 => format!("{bytes:.0} B"),
+        ..1e6 => format!("{} kB", figure(bytes / 1e3)),
+        ..1e9 => format!("{} MB", figure(bytes / 1e6)),
+        _ => format!("{} GB", figure(bytes / 1e9)),
+    }
+}
+
 /// A ratio as a change in percent: 0.88 gives `-12%`, and 1.015 gives `+1.5%`.
 pub fn change(ratio: f64) -> String {
     // Adding 0 turns -0 into 0.

@@ -44,6 +44,8 @@ enum Command {
     Bench(RecordArgs<records::BenchArgs>),
     /// Check each arm's output, without timing it
     Verify(RecordArgs<SelectionArgs>),
+    /// Say what bounds each arm, and which source lines waste the most, from a model and the hardware's counters
+    Profile(RecordArgs<records::ProfileArgs>),
     /// Search a bench file's parameters for the fastest configuration that gives correct output
     Tune(tune::TuneCommandArgs),
     /// Run one arm of a built-in suite on your data, and print its output
@@ -128,6 +130,7 @@ fn dispatch(command: Command) -> Result<CommandStatus> {
     match command {
         Command::Bench(args) => records::bench(args),
         Command::Verify(args) => records::verify(args),
+        Command::Profile(args) => records::profile(args),
         Command::Tune(args) => tune::run(args),
         Command::Run(args) => run::run(args),
         Command::Stats(args) => records::stats(args),

@@ -13,7 +13,7 @@ use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
 use crate::report::tables::bench::first_run_tables;
 use crate::results::{Bench, Document, Measurement};
-use crate::{Error, Result, calibrate, capture, cross, explain, lowering, stats, suites};
+use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
 
 // A command's own flags, followed by the output flags.
 #[derive(clap::Args)]
@@ -29,6 +29,18 @@ pub struct RecordArgs<O: clap::Args> {
 pub struct BenchArgs {
     #[command(flatten)]
     selection: SelectionArgs,
+    #[command(flatten)]
+    timing: TimingArgs,
+}
+
+#[derive(clap::Args)]
+pub struct ProfileArgs {
+    #[command(flatten)]
+    selection: SelectionArgs,
+    /// The width of the subgroups for which the model answers, whatever the device has: 32 or 64 [default: 64 on a device
+    /// whose subgroups are that wide, else 32]
+    #[arg(long, value_name = "N", help_heading = "Model")]
+    lanes: Option<u32>,
     #[command(flatten)]
     timing: TimingArgs,
 }
@@ -61,6 +73,14 @@ pub fn verify(RecordArgs { options, output }: RecordArgs<SelectionArgs>) -> Resu
     let record = crate::bench::verify(&selection, &TerminalProgress::start())?;
     let wrong = wrong_outputs(&record);
     output.emit(&Document::Verify(record), wrong)
+}
+
+pub fn profile(RecordArgs { options, output }: RecordArgs<ProfileArgs>) -> Result<CommandStatus> {
+    let selection = prepare_selection(options.selection.into(), &output)?;
+    let options = profile::Options { selection, timing: options.timing.into(), lanes: options.lanes };
+    let record = profile::profile(&options, &TerminalProgress::start())?;
+    let wrong = wrong_outputs(&record);
+    output.emit(&Document::Profile(record), wrong)
 }
 
 /// Checks that the results can be saved, and sets the arms to run in worker processes.

@@ -60,10 +60,10 @@ pub fn calibrate(options: &Options, progress: &dyn Progress) -> Result<Calibrati
 /// Measures the cost of a first and of a further dispatch, the timer's step, and the bandwidth.
 fn measure_costs(session: &mut DeviceSession, record: &mut Calibration) -> Result<()> {
     session.progress.advance(0, 2, "dispatch cost");
-    let [(single_us, _), (chain_us, _)] =
-        session.time_probes(&[probes::dispatch_chain(1), probes::dispatch_chain(CHAIN_LENGTH)])?;
-    record.dispatch_us = Some(single_us);
-    record.further_dispatch_us = Some((chain_us - single_us) / (CHAIN_LENGTH - 1) as f64);
+    let [single, chain] =
+        session.time_probes(&[probes::dispatch_chain(1), probes::dispatch_chain(CHAIN_LENGTH)], None)?;
+    record.dispatch_us = Some(single.p10_us);
+    record.further_dispatch_us = Some((chain.p10_us - single.p10_us) / (CHAIN_LENGTH - 1) as f64);
 
     record.timer_step_ns = session.timer_step_ns();
 

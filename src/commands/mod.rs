@@ -12,6 +12,7 @@ pub mod diff;
 pub mod explain;
 mod flags;
 pub mod lowering;
+pub mod profile;
 mod recorder;
 mod selection;
 pub mod stats;

@@ -5,11 +5,12 @@ use std::collections::HashSet;
 
 use super::conclusion::conclude;
 use super::planner::Planner;
+use super::profile::Profiler;
 use super::screening::screen;
 use super::second_trial::SecondTrial;
 use super::task::CheckTurn;
 use super::trial::Trial;
-use super::{ArmBuild, ArmResult, ArmRun, DeviceSession, Mode, Task, TaskResults};
+use super::{ArmBuild, ArmResult, ArmRun, BlockExecutions, DeviceSession, Mode, Task, TaskResults};
 use crate::plan::{CaseArms, Device, Outputs, Plan, PlanContext, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
@@ -182,6 +183,18 @@ impl<'a> Harness<'a> {
         planner.plan(&mut self.shaders, build)
     }
 
+    /// Runs a plan once, with kernels that count their work. Returns for each of its pipelines how often threads ran each
+    /// block of the pipeline's first stage, in the timed passes.
+    pub fn count_blocks(&mut self, plan: &Plan) -> Result<Vec<BlockExecutions>> {
+        let session = &mut self.session;
+        let mut profiler = Profiler::new(None, session.device(), session.forced_subgroup_size);
+        let counted = profiler.count_blocks(&mut *session.executor, &mut session.shared, plan);
+        if self.series.is_none() {
+            self.release_buffers();
+        }
+        counted
+    }
+
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
         self.release_buffers();
@@ -267,7 +280,10 @@ fn take_times(
     }
     match mode {
         Mode::Check => Ok(()),
-        Mode::Time(schedule) => trial.time(schedule),
+        Mode::Time(schedule) => {
+            trial.time(schedule)?;
+            trial.profile(shaders, schedule, status)
+        }
         Mode::Screen(screening) => screen(trial, shaders, *screening),
     }
 }

@@ -5,16 +5,21 @@
 //!
 //! For each task, the harness starts a `trial` on a [`DeviceSession`]. The trial builds each arm's plan
 //! (`planner`), runs its instrumented kernels (`hazards`), checks its outputs (`check`), and times the arms
-//! that passed (`stopwatch`). Then `conclusion` gives each arm its verdict and its figures.
+//! that passed (`stopwatch`). It may then profile them (`profile`). Last, `conclusion` gives each arm its verdict and
+//! its figures. For hazards and profiles alike, `instrumenter` rewrites an arm's pipelines, and `instrumented_plan` adds
+//! the buffers that they report to.
 
 mod check;
 mod conclusion;
 pub mod estimate;
 mod harness;
 mod hazards;
+mod instrumented_plan;
+mod instrumenter;
 mod memory;
 mod planner;
 pub mod probes;
+mod profile;
 mod schedule;
 mod screening;
 mod second_trial;
@@ -29,6 +34,7 @@ mod timer;
 mod trial;
 
 pub use self::harness::{Harness, TaskError};
+pub use self::profile::BlockExecutions;
 pub use self::schedule::{Schedule, TimestampSplit};
 pub use self::session::DeviceSession;
 pub use self::task::{ArmBuild, Mode, Screening, Task};

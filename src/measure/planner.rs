@@ -24,23 +24,34 @@ enum PipelineUse {
     /// The pipelines that are checked and timed, from the build's own toolchain.
     Run,
     /// The pipelines that are instrumented, from the toolchain's preferred compiler for hazards.
-    Hazards,
+    Instrument(Instrumenting),
     /// The same from its fallback compiler, for a shader that the preferred one rejects: Tint, where naga
     /// cannot read the WGSL. A toolchain with no fallback uses the preferred compiler again.
-    HazardsFallback,
+    InstrumentFallback(Instrumenting),
+}
+
+/// What a pipeline is instrumented for.
+#[derive(Clone, Copy, PartialEq)]
+enum Instrumenting {
+    Hazards,
+    Counting,
 }
 
 impl PipelineUse {
     /// The request that compiles one stage for this use.
     fn request(self, stage: &PipelineRecipe, toolchain: Toolchain) -> CompileRequest {
         let request = CompileRequest::new(stage, toolchain);
-        if matches!(self, Self::Run) {
+        let (Self::Instrument(goal) | Self::InstrumentFallback(goal)) = self else {
             return CompileRequest { purpose: Purpose::Driver, ..request };
-        }
+        };
         let mut choices = request.toolchain.for_hazards().into_iter();
         let preferred = choices.next().expect("every toolchain has a compiler for hazards");
         let fallback = choices.next().unwrap_or(preferred);
-        let toolchain = if matches!(self, Self::HazardsFallback) { fallback } else { preferred };
+        let mut toolchain = if matches!(self, Self::InstrumentFallback(_)) { fallback } else { preferred };
+        // A counting kernel checks no bounds of its own, and the arm's guards are part of its work.
+        if goal == Instrumenting::Counting {
+            toolchain.guards = request.toolchain.guards;
+        }
         CompileRequest { purpose: Purpose::Hazards, toolchain, ..request }
     }
 }
@@ -49,7 +60,8 @@ impl Planner<'_> {
     /// Compiles, all at once, the shaders that `builds` run and those that are instrumented for `hazard_builds`.
     pub fn compile(self, shaders: &mut ShaderCompiler, builds: &[&ArmBuild], hazard_builds: &[&ArmBuild]) {
         let mut orders = Vec::new();
-        for (builds, usage) in [(builds, PipelineUse::Run), (hazard_builds, PipelineUse::Hazards)] {
+        let for_hazards = PipelineUse::Instrument(Instrumenting::Hazards);
+        for (builds, usage) in [(builds, PipelineUse::Run), (hazard_builds, for_hazards)] {
             for build in builds {
                 let draft = self.workload.plan(&build.id.arm, self.context).unwrap_or_default();
                 let unswapped = draft.pipelines.iter().filter(|recipe| !has_swap(build, recipe));
@@ -59,12 +71,26 @@ impl Planner<'_> {
         shaders.prepare(orders);
     }
 
-    /// Builds an arm's plan with the modules that are to be instrumented.
+    /// Builds an arm's plan with the modules that are to be instrumented to look for hazards.
     pub fn plan_for_hazards(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
+        self.plan_to_instrument(shaders, build, Instrumenting::Hazards)
+    }
+
+    /// Builds an arm's plan with the modules that are to be instrumented to count their work.
+    pub fn plan_for_counting(self, shaders: &mut ShaderCompiler, build: &ArmBuild) -> Result<Plan> {
+        self.plan_to_instrument(shaders, build, Instrumenting::Counting)
+    }
+
+    fn plan_to_instrument(
+        self,
+        shaders: &mut ShaderCompiler,
+        build: &ArmBuild,
+        goal: Instrumenting,
+    ) -> Result<Plan> {
         let draft = self.workload.plan(&build.id.arm, self.context)?;
         draft.map_pipelines(|recipe| {
-            let preferred = self.order(build, recipe, PipelineUse::Hazards);
-            let fallback = self.order(build, recipe, PipelineUse::HazardsFallback);
+            let preferred = self.order(build, recipe, PipelineUse::Instrument(goal));
+            let fallback = self.order(build, recipe, PipelineUse::InstrumentFallback(goal));
             shaders.pipeline(preferred).or_else(|_| shaders.pipeline(fallback))
         })
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use super::estimate::quantile;
 use super::hazards::HazardChecker;
 use super::probes;
+use super::profile::Profiler;
 use super::shared::SharedResources;
 use super::stopwatch::{RawSamples, RelocatedPlans, Stopwatch};
 use super::timed_plan::TimedPlan;
@@ -28,12 +29,22 @@ pub struct DeviceSession<'a> {
     pub(super) shared: SharedResources,
     /// `None` if arms are not checked for hazards.
     pub(super) hazard_checker: Option<HazardChecker>,
+    /// `None` if arms are not profiled.
+    pub profiler: Option<Profiler>,
     /// The subgroup size to require of a pipeline that requires none.
     pub(super) forced_subgroup_size: Option<u32>,
     /// The subgroup size that a kernel sees, if it was probed and the device has subgroup operations.
     pub(super) probed_subgroup_size: Option<u32>,
     /// The stopwatch, which is made when something is first timed.
     stopwatch: Option<Stopwatch>,
+}
+
+/// What one of the harness's own plans gave.
+#[derive(Clone, Copy)]
+pub struct ProbeResult {
+    pub p10_us: f64,
+    /// The last word of the plan's first output, by which the caller can tell that it did its work.
+    pub last_word: u32,
 }
 
 impl<'a> DeviceSession<'a> {
@@ -46,6 +57,7 @@ impl<'a> DeviceSession<'a> {
             device_index: 0,
             shared: SharedResources::default(),
             hazard_checker: None,
+            profiler: None,
             forced_subgroup_size: None,
             probed_subgroup_size: None,
             stopwatch: None,
@@ -67,6 +79,11 @@ impl<'a> DeviceSession<'a> {
     /// Turns on the check of each arm for hazards. With `is_thorough`, races are sought in every workgroup.
     pub fn enable_hazard_checks(&mut self, is_thorough: bool, options: &DeviceOptions) {
         self.hazard_checker = Some(HazardChecker::new(is_thorough, !options.no_robust));
+    }
+
+    /// Has each arm profiled once it is timed. `lanes` is the width of the model's subgroups, if the user chose one.
+    pub fn enable_profiling(&mut self, lanes: Option<u32>) {
+        self.profiler = Some(Profiler::new(lanes, self.device(), self.forced_subgroup_size));
     }
 
     pub fn device(&self) -> &Device {
@@ -131,9 +148,12 @@ impl<'a> DeviceSession<'a> {
         stopwatch.measure(&mut *self.executor, &plans, relocated, iterations, self.progress)
     }
 
-    /// Times plans from [`probes`] against each other. Returns for each its p10 in µs, and the last word of its
-    /// first output, by which the caller can tell that it did its work.
-    pub fn time_probes<const N: usize>(&mut self, drafts: &[Draft; N]) -> Result<[(f64, u32); N]> {
+    /// Times plans from [`probes`] against each other. With no `iterations`, their cost decides how many.
+    pub fn time_probes<const N: usize>(
+        &mut self,
+        drafts: &[Draft; N],
+        iterations: Option<usize>,
+    ) -> Result<[ProbeResult; N]> {
         let mut plans = Vec::new();
         for draft in drafts {
             plans.push(TimedPlan::load_probe(&mut *self.executor, draft)?);
@@ -148,7 +168,7 @@ impl<'a> DeviceSession<'a> {
             last_words.push(self.executor.read(probe.plan, id, words - 1..words)?[0]);
         }
 
-        let measured = self.measure(plans.clone(), RelocatedPlans::default(), false, None)?;
+        let measured = self.measure(plans.clone(), RelocatedPlans::default(), false, iterations)?;
         for warning in &measured.warnings {
             self.progress.notice(warning);
         }
@@ -157,7 +177,7 @@ impl<'a> DeviceSession<'a> {
         }
         Ok(std::array::from_fn(|index| {
             let p10_us = quantile(&measured.samples[index][0], 0.1).unwrap_or(f64::NAN);
-            (p10_us, last_words[index])
+            ProbeResult { p10_us, last_word: last_words[index] }
         }))
     }
 
@@ -165,8 +185,8 @@ impl<'a> DeviceSession<'a> {
     /// caches, over its p10 time.
     pub fn measure_bandwidth(&mut self) -> Result<f64> {
         let copy = [probes::copy(self.device())];
-        match self.time_probes(&copy)? {
-            [(us, probes::STREAM_WORD)] => Ok(copy[0].bytes() as f64 / us / 1e3),
+        match self.time_probes(&copy, None)? {
+            [ProbeResult { p10_us, last_word: probes::STREAM_WORD }] => Ok(copy[0].bytes() as f64 / p10_us / 1e3),
             _ => Err(Error::Environment("the driver got the bandwidth probe's copy wrong; update the driver, or choose another device with --device".into())),
         }
     }

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use super::{ArmBuild, TimestampSplit};
 use crate::Error;
-use crate::plan::{Outputs, Plan, ResourceId};
+use crate::plan::{Outputs, Plan, PlanContext, ResourceId};
 use crate::results::{Identity, Measurement, Pipeline, Problem};
 
 /// The results of one [`Task`](super::Task).
@@ -50,6 +50,8 @@ pub struct ArmRun {
     pub measurement: Measurement,
     /// The plan as it was loaded.
     pub plan: Plan,
+    /// What the arm knew as it drafted that plan, which includes the room that its buffers turned out to need.
+    pub(super) context: PlanContext,
     /// The statistics of each pipeline that the timed passes use.
     pub pipeline_statistics: Vec<Pipeline>,
     /// The resources that are wiped before each sample, each with the word to fill it with.

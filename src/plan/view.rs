@@ -52,6 +52,14 @@ impl ResourceView {
         self.span.end - self.span.start
     }
 
+    /// The size of what the view shows of a resource of this shape.
+    pub fn byte_count(&self, shape: &ResourceShape) -> u64 {
+        let Some(image) = shape.image() else { return self.length() };
+        let mips = self.mips();
+        let of_all_layers = image.texels_before(mips.end) - image.texels_before(mips.start);
+        of_all_layers / u64::from(image.layers) * self.layers.len() as u64 * image.format.texel_bytes
+    }
+
     /// Whether two views have some part of one resource in common.
     pub fn overlaps(&self, other: &Self) -> bool {
         fn intersect<T: Ord>(a: &Range<T>, b: &Range<T>) -> bool {

@@ -17,6 +17,7 @@ mod plot;
 mod pressure;
 pub(crate) mod pressure_diagnostics;
 pub(crate) mod problems;
+mod profiles;
 mod ratios;
 mod registers;
 pub(crate) mod samples;

@@ -20,7 +20,9 @@ pub fn is_summary(line: &str) -> bool {
         "what shaderc, Tint and naga make of",
         "another library's times for",
     ];
-    let names_a_run = ["bench ", "verify ", "tune "].iter().any(|command| line.starts_with(command));
+    let names_a_run = ["bench ", "verify ", "profile ", "tune "]
+        .iter()
+        .any(|command| line.starts_with(command));
     let counts_cases = line.contains(" case, ") || line.contains(" cases, ");
     let suite_openings = suites::recording_commands().map(|(_, recording)| recording.summary);
     let has_known_opening = OPENINGS
@@ -35,7 +37,7 @@ pub fn is_summary(line: &str) -> bool {
 /// `{:.10}` keeps the day of an RFC 3339 date.
 pub fn summary(document: &Document) -> String {
     match document {
-        Document::Bench(record) | Document::Verify(record) => {
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
             let suites = listed(record.results.iter().map(|result| &result.suite));
             let arms: IndexSet<_> =
                 record.results.iter().map(|result| (&result.suite, &result.arm)).collect();
@@ -79,7 +81,7 @@ pub fn title(documents: &[Document]) -> String {
 /// What a document is about, for the page's title.
 fn subject(document: &Document) -> String {
     match document {
-        Document::Bench(record) | Document::Verify(record) => {
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
             let suites_that_ran = record.results.iter().map(|result| &result.suite);
             listed(suites_that_ran.chain(record.failed_arms().map(|arm| &arm.suite)))
         }
@@ -98,7 +100,9 @@ fn subject(document: &Document) -> String {
 /// The devices or targets of a document, for the page's title.
 fn device_names(document: &Document) -> Vec<&str> {
     match document {
-        Document::Bench(record) | Document::Verify(record) => vec![&record.device.name],
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
+            vec![&record.device.name]
+        }
         Document::Stats(Stats { targets, .. })
         | Document::Explain(Explanation { targets, .. })
         | Document::Capture(Capture { targets, .. }) => {
@@ -119,6 +123,7 @@ pub fn glossary(documents: &[Document]) -> Option<&'static str> {
             document,
             Document::Bench(_)
                 | Document::Verify(_)
+                | Document::Profile(_)
                 | Document::Cross(_)
                 | Document::Lowering(_)
                 | Document::Tune(_)

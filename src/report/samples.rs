@@ -7,10 +7,10 @@ use super::grouped;
 use crate::measure::ties::{RankedArm, standings};
 use crate::results::{Bench, Cross, Document, Measurement};
 
-/// Removes the samples of a `bench`, `cross` or `lowering` record. Other records are left as they are.
+/// Removes the samples of a `bench`, `profile`, `cross` or `lowering` record. Other records are left as they are.
 pub fn drop_samples(document: &mut Document) {
     match document {
-        Document::Bench(record) => drop_bench_samples(record),
+        Document::Bench(record) | Document::Profile(record) => drop_bench_samples(record),
         Document::Cross(record) => drop_cross_samples(record),
         Document::Lowering(record) => {
             for build in record.kernels.iter_mut().flat_map(|kernel| &mut kernel.builds) {

@@ -1,10 +1,12 @@
-//! What `bench` and `verify` record.
+//! What `bench`, `verify` and `profile` record.
+
+use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Envelope, Measurement, Pipeline, Target};
+use super::{Device, Envelope, Measurement, Peaks, Pipeline, Target};
 
-/// One run of `bench` or `verify`. Every time in it is measured, not predicted.
+/// One run of `bench`, `verify` or `profile`. Every time in it is measured, not predicted.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bench {
@@ -22,6 +24,9 @@ pub struct Bench {
     /// The offline targets for which `--target` also compiled the arms.
     #[serde(default)]
     pub targets: Vec<Target>,
+    /// The text of each source file that has a hazard or a profiled line, by its SHA-256.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub sources: BTreeMap<String, String>,
 }
 
 super::reads_as!(Bench, envelope: Envelope);
@@ -53,6 +58,15 @@ pub struct Conditions {
     pub timer_step_ns: Option<f64>,
     /// The device's measured bandwidth in GB/s, where a case declared the bytes that it moves.
     pub bandwidth_gb_per_s: Option<f64>,
+    /// The width of the subgroups for which a profile's model answers.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub lanes: Option<u32>,
+    /// The peaks of a profile's roofline.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub peaks: Option<Peaks>,
+    /// Why a profile has no hardware counters, and what would get them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub why_no_counters: Option<String>,
 }
 
 /// The state of the device's caches at the start of a sample.

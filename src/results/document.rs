@@ -38,6 +38,8 @@ pub enum Document {
     Bench(Bench),
     /// From `vkarms verify`: a bench with no times.
     Verify(Bench),
+    /// From `vkarms profile`: a bench whose arms have profiles.
+    Profile(Bench),
     /// From `vkarms stats`.
     Stats(Stats),
     /// From `vkarms calibrate`.
@@ -60,8 +62,19 @@ pub enum Document {
 }
 
 /// The values of `command` that have a variant of their own. Any other is read as [`Document::Suite`].
-const COMMANDS: [&str; 10] =
-    ["bench", "verify", "stats", "calibrate", "cross", "lowering", "peer", "tune", "explain", "capture"];
+const COMMANDS: [&str; 11] = [
+    "bench",
+    "verify",
+    "profile",
+    "stats",
+    "calibrate",
+    "cross",
+    "lowering",
+    "peer",
+    "tune",
+    "explain",
+    "capture",
+];
 
 /// The record of a suite's own command. Only that suite knows its fields.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -143,6 +156,7 @@ impl Document {
         match self {
             Self::Bench(_) => "bench",
             Self::Verify(_) => "verify",
+            Self::Profile(_) => "profile",
             Self::Stats(_) => "stats",
             Self::Calibrate(_) => "calibrate",
             Self::Cross(_) => "cross",
@@ -158,7 +172,7 @@ impl Document {
     /// The record's date, devices and problems.
     pub fn envelope(&self) -> &Envelope {
         match self {
-            Self::Bench(record) | Self::Verify(record) => &record.envelope,
+            Self::Bench(record) | Self::Verify(record) | Self::Profile(record) => &record.envelope,
             Self::Stats(record) => &record.envelope,
             Self::Calibrate(record) => &record.envelope,
             Self::Cross(record) => &record.envelope,

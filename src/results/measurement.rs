@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{ArmId, Case, Coverage, Deviation, Hazard, Location, Metrics};
+use super::{ArmId, ArmProfile, Case, Coverage, Deviation, Hazard, Location, Metrics};
 
 // The suffixes of the names of a bench file's error metrics. Each name starts with an output's name.
 pub(crate) const MAX_ERROR: &str = "max error";
@@ -130,6 +130,9 @@ pub struct Measurement {
     pub phases: Vec<Part>,
     /// The time of each dispatch, from a separate run.
     pub steps: Vec<Part>,
+    /// What bounds the arm, and what each of its lines costs. Only `profile` gives it.
+    #[serde(flatten)]
+    pub profile: Option<ArmProfile>,
 }
 
 super::reads_as!(Measurement, identity: Identity);

@@ -17,6 +17,7 @@ mod lowering;
 mod measurement;
 mod nullable;
 mod peer;
+mod profile;
 mod stats;
 mod tune;
 
@@ -32,11 +33,13 @@ pub use hazard::*;
 pub use lowering::*;
 pub use measurement::*;
 pub use peer::*;
+pub use profile::*;
 pub use stats::*;
 pub use tune::*;
 
 pub use crate::plan::{
-    ArmId, Case, Deviation, Device, DeviceKind, HazardKind, Limits, Metrics, Place, Queue,
+    ArmId, Bound, Case, Counters, Deviation, Device, DeviceKind, HardwareUnit, HazardKind, Limits, Metrics,
+    Place, Queue,
 };
 
 /// Implements `Deref` from a struct to a part that serde flattens into it. The part's fields then read as the struct's

@@ -3,7 +3,10 @@
 //!
 //! `order` works out what barriers order within a workgroup, and `handoffs` what atomics order between
 //! workgroups. `races` uses both, and `describe` and `names` write the findings.
+//!
+//! [`costs`] reads the report of a shader that counted its work instead.
 
+pub mod costs;
 mod describe;
 mod handoffs;
 mod names;

@@ -45,6 +45,12 @@ pub fn run_and_record(
         add_device_measurements(&mut record, &mut harness.session)
     });
 
+    if let Some(profiler) = harness.session.profiler.take() {
+        record.conditions.lanes = Some(profiler.lanes);
+        record.conditions.peaks = profiler.peaks;
+        record.conditions.why_no_counters = profiler.why_no_counters;
+        record.sources = profiler.sources;
+    }
     record.envelope = recorder.finish(harness, stop, !record.results.is_empty(), "no arm can run")?;
     record.pipelines = recorder.pipelines;
     Ok((record, extras))
@@ -65,7 +71,11 @@ pub fn add_device_measurements(record: &mut Bench, session: &mut DeviceSession) 
         .iter()
         .any(|result| result.bytes.is_some() && result.time.p10_us.is_some());
     if needs_bandwidth && record.conditions.bandwidth_gb_per_s.is_none() {
-        record.conditions.bandwidth_gb_per_s = Some(session.measure_bandwidth()?);
+        let bandwidth = match session.profiler.as_ref().and_then(|profiler| profiler.peaks) {
+            Some(peaks) => peaks.gb_per_s,
+            None => session.measure_bandwidth()?,
+        };
+        record.conditions.bandwidth_gb_per_s = Some(bandwidth);
     }
     Ok(())
 }

@@ -52,9 +52,9 @@ impl Default for Thresholds {
     }
 }
 
-/// Compares two results of `stats`, two of `capture`, or two of `bench` or `verify`.
+/// Compares two results of `stats`, two of `capture`, or two of `bench`, `verify` or `profile`.
 pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<Diff> {
-    use Document::{Bench, Capture, Stats, Verify};
+    use Document::{Bench, Capture, Profile, Stats, Verify};
 
     let mut diff = Diff::default();
     match (old, new) {
@@ -66,7 +66,7 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
             pipelines::compare_stats(&mut diff, &old.stats(), &new.stats(), thresholds);
             diff.check_completeness(old.stopped.as_deref(), new.stopped.as_deref());
         }
-        (Bench(old) | Verify(old), Bench(new) | Verify(new)) => {
+        (Bench(old) | Verify(old) | Profile(old), Bench(new) | Verify(new) | Profile(new)) => {
             diff.compare_devices(&old.device, &new.device);
             times::compare_arms(&mut diff, old, new, thresholds);
             pipelines::compare_benches(&mut diff, old, new, thresholds);

@@ -1,9 +1,9 @@
 //! Finds *leftovers*: data that an arm could take from its earlier runs. Those buffers are wiped before each
 //! sample, so that the arm gains no time by them.
 
-use super::instrumented_plan::InstrumentedPlan;
 use super::runner::{FaultSite, InstrumentedRunner, RunReport, RunSettings};
 use crate::Result;
+use crate::measure::instrumented_plan::InstrumentedPlan;
 use crate::plan::{Init, InitialFill, POISON, ResourceId};
 use crate::results::Location;
 use crate::shader::instrument::SiteRole;

@@ -2,12 +2,9 @@
 //! races, accesses out of bounds, barriers that only some threads reach, reads of memory that nobody wrote,
 //! and data that the arm takes from its earlier runs.
 //!
-//! `instrumenter` rewrites the arm's pipelines, `instrumented_plan` adds the buffers that they report to, and
 //! `runner` makes one run. `tracing`, `suspects` and `leftovers` each make the runs that their own search
 //! needs.
 
-mod instrumented_plan;
-mod instrumenter;
 mod leftovers;
 mod report;
 mod runner;
@@ -17,12 +14,12 @@ mod tracing;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use self::instrumented_plan::InstrumentedPlan;
-use self::instrumenter::{InstrumentedPipeline, Instrumenter};
 use self::leftovers::Leftovers;
 pub use self::report::HazardReport;
 use self::runner::{InstrumentedRunner, RunReport, RunSettings};
 use super::check;
+use super::instrumented_plan::{self, InstrumentedPlan};
+use super::instrumenter::{InstrumentedPipeline, Instrumenter};
 use super::shared::SharedResources;
 use crate::plan::{
     Device, Draft, Executor, HazardKind, Init, PipelineSpec, Plan, PlanId, ResourceShape, Workload,
@@ -109,7 +106,7 @@ impl HazardChecker {
         let divisor = if gets_full_log { 1 } else { REPEAT_LOG_DIVISOR };
         let log_events = (log_bytes / size_of::<Event>() as u64) as u32 / divisor;
 
-        let mut instrumented = InstrumentedPlan::new(plan, pipelines, log, log_bytes);
+        let mut instrumented = InstrumentedPlan::new(plan, pipelines, Some(log), log_bytes);
         let loaded = PlanId::new_unique();
         let (loaded_plan, _) = shared.load(executor, loaded, instrumented.plan)?;
         instrumented.plan = loaded_plan;

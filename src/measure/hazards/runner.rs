@@ -3,13 +3,11 @@
 
 use std::ops::Range;
 
-use super::instrumented_plan::{InstrumentedPlan, InstrumentedStage};
 use crate::measure::check;
+use crate::measure::instrumented_plan::{InstrumentedPlan, InstrumentedStage};
 use crate::plan::{self, Executor, InitialFill, Outputs, POISON, PlanId, Words};
 use crate::shader::instrument::Site;
-use crate::shader::instrument::record::{
-    ControlHeader, ControlSettings, Fault, REGIONS_OFFSET, Region, Totals, WorkgroupSample, faults_offset,
-};
+use crate::shader::instrument::record::{ControlSettings, Fault, Totals, WorkgroupSample};
 use crate::trace::Describer;
 use crate::{Error, Progress, Result};
 
@@ -55,6 +53,30 @@ impl RunSettings {
     pub fn zero_filled(jobs: Vec<TraceJob>) -> Self {
         Self { fill: 0, suspects: 0..u32::MAX, max_iterations: u32::MAX, jobs, is_carried: false }
     }
+
+    /// The settings for the stage that has this index.
+    fn of_stage(&self, index: usize, stage: &InstrumentedStage) -> ControlSettings {
+        let in_stage = |site: u32| site.saturating_sub(stage.first_site);
+        let first_suspect = in_stage(self.suspects.start);
+        let is_timed = stage.pass.is_some();
+        let mut settings = ControlSettings {
+            fill: self.fill,
+            first_suspect,
+            suspects: if is_timed { in_stage(self.suspects.end) - first_suspect } else { 0 },
+            poison: POISON,
+            max_iterations: self.max_iterations,
+            // One workgroup must be in the sample to tell the dispatch's size.
+            sample: WorkgroupSample { count: 1, ..WorkgroupSample::default() },
+            ..ControlSettings::default()
+        };
+        if let Some(job) = self.jobs.iter().find(|job| job.stage == index) {
+            settings.sample = job.sample;
+            settings.budget = job.budget;
+            settings.log_start = job.log.start;
+            settings.log_capacity = job.log.end - job.log.start;
+        }
+        settings
+    }
 }
 
 /// What the instrumented kernels reported of one run.
@@ -79,9 +101,7 @@ pub struct FaultSite<'g> {
 impl RunReport<'_> {
     /// What a stage's threads added up.
     pub fn totals(&self, stage: &InstrumentedStage) -> Totals {
-        let control: &[u8] = bytemuck::cast_slice(&self.control);
-        let header = &control[stage.block.start..][..size_of::<ControlHeader>()];
-        bytemuck::from_bytes::<ControlHeader>(header).totals
+        stage.totals(&self.control)
     }
 
     /// What puts a stage's faults and races into words.
@@ -103,8 +123,8 @@ impl<'g> InstrumentedRunner<'_, 'g> {
             return Err(Error::Interrupted);
         }
         let instrumented = self.instrumented;
-        let control_blocks = self.control_blocks(settings);
-        self.executor.write(self.loaded, instrumented.control, control_blocks.into())?;
+        let control_blocks = instrumented.control_blocks(|index, stage| settings.of_stage(index, stage));
+        instrumented.write_control(self.executor, self.loaded, &control_blocks)?;
 
         if settings.is_carried {
             // A sample with no spans runs as a timed one does, without poisoning anything.
@@ -115,53 +135,14 @@ impl<'g> InstrumentedRunner<'_, 'g> {
             self.executor.execute(self.loaded, InitialFill::FIRST)?;
         }
 
-        let control_words = instrumented.control_bytes() as u64 / 4;
-        let control = self.executor.read(self.loaded, instrumented.control, 0..control_words)?;
-        let faults = read_faults(instrumented, bytemuck::cast_slice(&control));
+        let control = instrumented.read_control(self.executor, self.loaded)?;
+        let faults = read_faults(instrumented, &control);
         Ok(RunReport { instrumented, jobs: settings.jobs.clone(), control, faults })
-    }
-
-    /// The contents of the control buffer for a run. The executor adds the regions' addresses.
-    fn control_blocks(&self, run: &RunSettings) -> Vec<u8> {
-        let instrumented = self.instrumented;
-        let region =
-            |&id| Region { bytes: instrumented.plan.resource(id).shape.bytes() as u32, ..Region::default() };
-        let regions: Vec<Region> = instrumented.regions.iter().map(region).collect();
-
-        let mut bytes = vec![0; instrumented.control_bytes()];
-        for (index, stage) in instrumented.stages.iter().enumerate() {
-            let in_stage = |site: u32| site.saturating_sub(stage.first_site);
-            let first_suspect = in_stage(run.suspects.start);
-            let is_timed = stage.pass.is_some();
-            let mut settings = ControlSettings {
-                fill: run.fill,
-                first_suspect,
-                suspects: if is_timed { in_stage(run.suspects.end) - first_suspect } else { 0 },
-                poison: POISON,
-                max_iterations: run.max_iterations,
-                // One workgroup must be in the sample to tell the dispatch's size.
-                sample: WorkgroupSample { count: 1, ..WorkgroupSample::default() },
-                ..ControlSettings::default()
-            };
-            if let Some(job) = run.jobs.iter().find(|job| job.stage == index) {
-                settings.sample = job.sample;
-                settings.budget = job.budget;
-                settings.log_start = job.log.start;
-                settings.log_capacity = job.log.end - job.log.start;
-            }
-
-            let block = &mut bytes[stage.block.clone()];
-            block[..size_of::<ControlSettings>()].copy_from_slice(bytemuck::bytes_of(&settings));
-            block[REGIONS_OFFSET..][..size_of_val(&regions[..])]
-                .copy_from_slice(bytemuck::cast_slice(&regions));
-        }
-        bytes
     }
 
     /// Reads a range of events from the log, as words.
     pub fn read_log(&mut self, events: Range<u32>) -> Result<Words> {
-        let words = 4 * u64::from(events.start)..4 * u64::from(events.end);
-        self.executor.read(self.loaded, self.instrumented.log, words)
+        self.instrumented.read_log(self.executor, self.loaded, events)
     }
 
     /// Reads the outputs of the last run.
@@ -170,13 +151,11 @@ impl<'g> InstrumentedRunner<'_, 'g> {
     }
 }
 
-/// The sites of the timed passes at which any thread had a fault, from the bytes of the control buffer.
-fn read_faults<'g>(instrumented: &'g InstrumentedPlan, control: &[u8]) -> Vec<FaultSite<'g>> {
-    let offset = faults_offset(instrumented.regions.len() as u32);
+/// The sites of the timed passes at which any thread had a fault, from the words of the control buffer.
+fn read_faults<'g>(instrumented: &'g InstrumentedPlan, control: &[u32]) -> Vec<FaultSite<'g>> {
     let mut fault_sites = Vec::new();
     for stage in instrumented.timed_stages() {
-        let block = &control[stage.block.clone()];
-        let faults: &[Fault] = bytemuck::cast_slice(&block[offset..]);
+        let faults: &[Fault] = bytemuck::cast_slice(&control[stage.site_words()]);
         let sites = &stage.instrumentation(instrumented).sites;
         for (number, (site, &fault)) in (stage.first_site..).zip(sites.iter().zip(faults)) {
             if fault.threads > 0 {

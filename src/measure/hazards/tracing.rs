@@ -3,10 +3,10 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use super::instrumented_plan::{InstrumentedPlan, InstrumentedStage};
 use super::report::HazardReport;
 use super::runner::{InstrumentedRunner, RunReport, RunSettings, TraceJob};
 use crate::Result;
+use crate::measure::instrumented_plan::{InstrumentedPlan, InstrumentedStage};
 use crate::plan::{HazardKind, PassKind};
 use crate::results::Location;
 use crate::shader::instrument::SiteRole;

@@ -12,7 +12,7 @@ use crate::measure::hazards::HazardReport;
 use crate::measure::memory::Footprint;
 use crate::measure::planner::Planner;
 use crate::measure::{ArmBuild, ArmRun, SecondBackendRun};
-use crate::plan::{self, InitialFill, Inspection, Mismatch, Plan, PlanId, Reference};
+use crate::plan::{self, InitialFill, Inspection, Mismatch, Plan, PlanContext, PlanId, Reference};
 use crate::results::{Identity, Measurement, Pipeline};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result, hardware};
@@ -24,6 +24,8 @@ const MAX_ATTEMPTS: usize = 6;
 /// An arm that is on the device. It has run once, unless it has a hazard.
 struct LoadedArm {
     plan: Plan,
+    /// What the arm knew as it drafted that plan.
+    context: PlanContext,
     inspections: Vec<Inspection>,
     /// The hazard report, unless that check is off or deferred.
     report: Option<HazardReport>,
@@ -100,13 +102,14 @@ impl Trial<'_, '_> {
         identity: &Identity,
         loaded: PlanId,
     ) -> Result<ArmRun> {
-        let LoadedArm { plan, inspections, mut report, overflow } =
+        let LoadedArm { plan, context, inspections, mut report, overflow } =
             self.load_and_run(shaders, build, loaded)?;
         let identity = Identity { compiler: compilers_of(&plan), ..identity.clone() };
         let mut run = ArmRun {
             measurement: Measurement { identity, ..Measurement::default() },
             pipeline_statistics: self.pipeline_statistics(&plan, &inspections),
             plan,
+            context,
             fills: Vec::new(),
             times: HashMap::new(),
             outputs: None,
@@ -165,7 +168,7 @@ impl Trial<'_, '_> {
             let executor = &mut *self.session.executor;
             let (plan, inspections) = self.session.shared.load(executor, loaded, plan)?;
             if report.as_ref().is_some_and(HazardReport::is_wrong) {
-                return Ok(LoadedArm { plan, inspections, report, overflow: None });
+                return Ok(LoadedArm { plan, context, inspections, report, overflow: None });
             }
 
             executor.execute(loaded, InitialFill::FIRST)?;
@@ -185,7 +188,7 @@ impl Trial<'_, '_> {
                 }
                 Err(mismatch) => Some(mismatch),
             };
-            return Ok(LoadedArm { plan, inspections, report, overflow });
+            return Ok(LoadedArm { plan, context, inspections, report, overflow });
         }
     }
 

@@ -1,8 +1,9 @@
 //! A trial runs one case on one back end. Arms are added and checked one by one (`checking`,
-//! `hazard_checks`), and then the correct ones are timed together (`timing`).
+//! `hazard_checks`), and then the correct ones are timed together (`timing`) and perhaps profiled (`profiling`).
 
 mod checking;
 mod hazard_checks;
+mod profiling;
 mod timing;
 
 use std::collections::BTreeMap;

@@ -104,7 +104,7 @@ impl Trial<'_, '_> {
     }
 
     /// Times these arms in one split, and stores their samples. Returns the stopwatch's warnings.
-    fn time_split(
+    pub(super) fn time_split(
         &mut self,
         indices: &[usize],
         split: TimestampSplit,

@@ -21,7 +21,9 @@ const MAX_NAMED_CANDIDATES: usize = 3;
 pub fn of(document: &Document) -> Vec<String> {
     let mut failures = FailureList { sentences: Vec::new(), names_suites: has_several_suites(document) };
     match document {
-        Document::Bench(record) | Document::Verify(record) => failures.add_bench(record),
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
+            failures.add_bench(record)
+        }
         Document::Tune(record) => failures.add_tune(record),
         Document::Cross(record) => failures.add_cross(record),
         Document::Lowering(record) => failures.add_lowering(record),
@@ -57,7 +59,7 @@ pub fn of_diff(diff: &Diff) -> Option<String> {
 
 fn has_several_suites(document: &Document) -> bool {
     let mut names: IndexSet<&String> = match document {
-        Document::Bench(record) | Document::Verify(record) => {
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
             record.results.iter().map(|result| &result.suite).collect()
         }
         Document::Cross(record) => record.results.iter().map(|result| &result.suite).collect(),

@@ -9,6 +9,7 @@ mod cross;
 mod explain;
 pub mod failures;
 mod lowering;
+mod profile;
 mod speed;
 mod stats;
 mod tune;
@@ -49,6 +50,7 @@ impl RunAnswer {
 fn findings(document: &Document) -> Vec<String> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::findings(record),
+        Document::Profile(record) => profile::findings(record),
         Document::Stats(record) => vec![stats::finding(record)],
         Document::Calibrate(record) => vec![calibration_finding(record)],
         Document::Cross(record) => vec![cross::finding(record)],

@@ -20,7 +20,9 @@ const MIN_KERNELS_FOR_OWN_PLOT: usize = 5;
 /// A gallery for each target. A kernel that several results have, with the same registers, is shown once.
 pub fn galleries(documents: &[Document], marks: &mut PlotMarks) -> Vec<Gallery> {
     let rows = documents.iter().flat_map(|document| match document {
-        Document::Bench(record) | Document::Verify(record) => record.pipelines.as_slice(),
+        Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
+            record.pipelines.as_slice()
+        }
         Document::Stats(record) => &record.pipelines,
         _ => &[],
     });

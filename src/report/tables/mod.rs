@@ -12,6 +12,7 @@ pub mod diff;
 pub mod explain;
 pub mod lowering;
 mod peer;
+mod profile;
 pub mod stats;
 pub mod tune;
 
@@ -27,6 +28,7 @@ const CPU_CAVEAT: &str = "This is a CPU driver: its times say nothing about GPUs
 pub fn of(document: &Document) -> Vec<Table> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::tables(record),
+        Document::Profile(record) => profile::tables(record),
         Document::Stats(record) => stats::tables(record),
         Document::Calibrate(record) => calibration::tables(record),
         Document::Cross(record) => cross::tables(record),
@@ -43,9 +45,10 @@ pub fn of(document: &Document) -> Vec<Table> {
 pub const CSV: OutputKind = OutputKind { name: "a table from vkarms", recognises: is_csv };
 
 /// For each command, columns that its [`csv_table`] always has, and by which a saved one is recognised.
-const IDENTIFYING_COLUMNS: [&[&str]; 7] = [
+const IDENTIFYING_COLUMNS: [&[&str]; 8] = [
     &["suite", "arm", "compiler", "output"],
     &["suite", "arm", "compiler", "outputs"],
+    &["suite", "arm", "line", "executions"],
     &["name", "relative_path", "entry"],
     &["name", "entry", "live", "held"],
     &["arm", "fate", "at s"],
@@ -74,6 +77,7 @@ fn is_csv(bytes: &[u8]) -> bool {
 pub fn csv_table(document: &Document) -> Table {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::csv_table(record),
+        Document::Profile(record) => profile::csv_table(record),
         Document::Stats(record) => stats::csv_table(record),
         Document::Cross(record) => cross::csv_table(record),
         Document::Lowering(record) => lowering::csv_table(record),

@@ -138,7 +138,8 @@ impl ControlFlow {
     /// An earlier block that every thread runs exactly as often as this one, as the header of an `if` is for the block
     /// after it.
     pub fn runs_with(&self, block: usize) -> Option<usize> {
-        let earlier = self.dominators[block].filter(|&earlier| self.post_dominators[earlier] == Some(block))?;
+        let earlier =
+            self.dominators[block].filter(|&earlier| self.post_dominators[earlier] == Some(block))?;
         // Neither may be on a cycle that avoids the other.
         let between = reachable(&self.successors, self.successors[earlier].clone(), Some(block));
         let leading_here = reachable(&self.predecessors, self.predecessors[block].clone(), Some(earlier));

@@ -140,7 +140,8 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
             .map(|(id, function)| (id, ControlFlow::new(&program, function)))
             .collect();
         let unwritten = UnwrittenTracker::new(&runtime, &flows);
-        let has_votes = write_hazard_checks(Accesses { runtime: &runtime, unwritten: &unwritten }, &flows, main);
+        let has_votes =
+            write_hazard_checks(Accesses { runtime: &runtime, unwritten: &unwritten }, &flows, main);
         votes_in_buffer = has_votes && !options.has_spare_workgroup_memory;
         assemble::module_words(&program, &code, main, |id| unwritten.replaces(id))
     };
@@ -151,7 +152,9 @@ pub fn instrument(module: &Module, options: &InstrumentOptions) -> Result<(Modul
         return Err(malformed());
     }
 
-    let mut module = Module { words, line_table: None, relies_on_robustness: false, ..module.clone() };
+    // A module that looks for hazards checks its own bounds.
+    let relies_on_robustness = module.relies_on_robustness && options.counting.is_some();
+    let mut module = Module { words, line_table: None, relies_on_robustness, ..module.clone() };
     module
         .reflection
         .capabilities

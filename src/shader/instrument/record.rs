@@ -115,6 +115,15 @@ pub struct Region {
     pub padding: u32,
 }
 
+impl Region {
+    /// Where a device address lies in the buffer, if it does. Only the low 48 bits of the addresses are compared.
+    pub fn offset_of(&self, address: u64) -> Option<u64> {
+        let [low, high] = self.address.map(u64::from);
+        let offset = address.wrapping_sub(high << 32 | low) % (1 << 48);
+        (offset < self.bytes.into()).then_some(offset)
+    }
+}
+
 /// What went wrong at one site. A thread reports only its first fault of each kind. This counts the threads
 /// that reported the site, and has the details of the earliest one.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]

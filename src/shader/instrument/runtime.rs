@@ -107,7 +107,8 @@ impl<'a> Runtime<'a> {
     /// Declares the control block, the log and the registers.
     pub fn new(program: &'a SpirvProgram<'a>, options: &'a InstrumentOptions, code: &'a CodeWriter) -> Self {
         let quad = code.vector_type(code.uint(), 4);
-        let mut members: Vec<(u32, usize)> = (0..SITE_WORDS as usize).map(|word| (code.uint(), 4 * word)).collect();
+        let mut members: Vec<(u32, usize)> =
+            (0..SITE_WORDS as usize).map(|word| (code.uint(), 4 * word)).collect();
         members.push((quad, offset_of!(Fault, workgroup)));
         let fault = code.struct_type(&members);
         let control = [
@@ -280,7 +281,8 @@ impl<'a> Runtime<'a> {
         let complement = code.emit_value(Op::Not, code.uint(), &[number]);
 
         self.atomic(Op::AtomicIAdd, self.site_word(site, offset_of!(Fault, threads)), Some(code.number(1)));
-        let earliest = self.atomic(Op::AtomicUMax, self.site_word(site, offset_of!(Fault, earliest)), Some(complement));
+        let earliest =
+            self.atomic(Op::AtomicUMax, self.site_word(site, offset_of!(Fault, earliest)), Some(complement));
         code.if_then(code.is_below(earliest, complement), || {
             let thread_and_step = code.pack_halves(thread, details.step);
             let words = code.word_vector([workgroup, thread_and_step, details.index, details.limit]);

@@ -3,7 +3,7 @@
 pub(super) mod columns;
 mod first_run;
 pub(super) mod remarks;
-mod targets;
+pub(super) mod targets;
 
 use self::columns::{
     add_metrics, add_phases, add_rates, add_ratio, add_spread, add_statistics, against_baseline_cell,

@@ -70,7 +70,8 @@ impl DataFlow {
             // An atomic's first operands are its pointer, its scope and its semantics.
             _ if instruction.is_atomic() => self.stored.extend(instruction.operands.iter().skip(3)),
             // These take coordinates or an address, and give what is in memory there.
-            _ if instruction.grammar.opname.starts_with("Image") || instruction.grammar.opname.contains("Load") => {}
+            _ if instruction.grammar.opname.starts_with("Image")
+                || instruction.grammar.opname.contains("Load") => {}
             _ => {
                 for &input in instruction.inputs() {
                     self.link(instruction.id, input);

@@ -21,8 +21,8 @@ use indexmap::IndexMap;
 use spirv::{LoopControl, Op};
 
 use self::probes::CountingProbes;
-pub use self::work::Operations;
 use self::work::OperationCounter;
+pub use self::work::Operations;
 use super::chain::{self, AccessChain};
 use super::flow::ControlFlow;
 use super::program::{BasicBlock, Function, Instruction};
@@ -49,10 +49,18 @@ pub struct BlockGroup {
     pub labels: Vec<u32>,
     /// What one thread does on each source line, in one execution of the group.
     pub lines: IndexMap<Place, Operations>,
-    /// The numbers of the sites of the group's logged accesses.
-    pub accesses: Vec<u32>,
+    /// The numbers of the sites of the group's logged accesses, in order. A compiler may join the accesses of one stretch,
+    /// since no branch, call, barrier or atomic lies between them.
+    pub stretches: Vec<Vec<u32>>,
     /// The memory that the group accesses in a way that is not logged, as a cooperative matrix's load does.
     pub unlogged: Vec<MemoryKind>,
+}
+
+impl BlockGroup {
+    /// The numbers of the sites of all the group's logged accesses, in order.
+    pub fn accesses(&self) -> impl Iterator<Item = u32> {
+        self.stretches.iter().flatten().copied()
+    }
 }
 
 /// The registers through which a function's threads know their context.
@@ -135,7 +143,7 @@ impl CountingRewriter<'_> {
         }
         let mut group_of_block: Vec<usize> = Vec::new();
         for (index, block) in function.blocks.iter().enumerate() {
-            let (opening, body, ending) = split_block(block);
+            let BlockParts { opening, body, ending } = BlockParts::of(block);
             code.start_block(block.label);
             for instruction in opening {
                 code.copy(instruction.words);
@@ -170,7 +178,9 @@ impl CountingRewriter<'_> {
     /// Adds a group whose first block is being written, and writes the code that counts and logs it.
     fn start_group(&mut self, block: &BasicBlock, context: u32) -> usize {
         let code = self.runtime.code;
-        let site = self.runtime.add_site(block.terminator().place, SiteRole::Block, &AccessTarget::default());
+        let site = self
+            .runtime
+            .add_site(block.terminator().place, SiteRole::Block, &AccessTarget::default());
         let counter = code.new_register();
         code.add_to(counter, code.number(1));
         self.probes.log(site, context, EventDetails::blank(code));
@@ -183,6 +193,7 @@ impl CountingRewriter<'_> {
     fn add_work(&mut self, group: usize, block: &BasicBlock) {
         let group = &mut self.groups[group];
         group.labels.push(block.label);
+        group.stretches.push(Vec::new());
         for instruction in &block.instructions {
             if let Some(operations) = self.operations.of(instruction) {
                 *group.lines.entry(self.runtime.place(instruction.place)).or_default() += operations;
@@ -194,6 +205,10 @@ impl CountingRewriter<'_> {
     fn write_instruction(&mut self, instruction: &Instruction, group: usize, context: u32, is_used: bool) {
         let Runtime { code, program, .. } = self.runtime;
         let pointer = instruction.operand(0);
+        let is_barrier = matches!(instruction.op, Op::ControlBarrier | Op::MemoryBarrier);
+        if is_barrier || instruction.op == Op::FunctionCall || instruction.is_atomic() {
+            self.groups[group].stretches.push(Vec::new());
+        }
         match instruction.op {
             Op::FunctionCall => {
                 let callee_context = self.probes.mix(code.load(context), instruction.id);
@@ -222,7 +237,14 @@ impl CountingRewriter<'_> {
     }
 
     /// Writes the code that logs an access through `pointer`, if that points to a storage buffer or to workgroup memory.
-    fn log_access(&mut self, instruction: &Instruction, pointer: u32, role: SiteRole, group: usize, context: u32) {
+    fn log_access(
+        &mut self,
+        instruction: &Instruction,
+        pointer: u32,
+        role: SiteRole,
+        group: usize,
+        context: u32,
+    ) {
         let runtime = self.runtime;
         let class = runtime.program.pointee(pointer).map(|(class, _)| class);
         if !class.is_some_and(|class| chain::is_shared(class) && class != spirv::StorageClass::Image) {
@@ -243,7 +265,11 @@ impl CountingRewriter<'_> {
         };
         let site = runtime.add_site(instruction.place, role, &chain.target);
         self.probes.log(site, context, details);
-        self.groups[group].accesses.push(site);
+        self.groups[group]
+            .stretches
+            .last_mut()
+            .expect("each block starts a stretch")
+            .push(site);
     }
 
     /// Writes a block's merge instruction, if it has one, and its terminator.
@@ -266,13 +292,21 @@ impl CountingRewriter<'_> {
     }
 }
 
-/// Splits a block into what must stand at its start, its body, and what must stand at its end.
-fn split_block<'b, 'a>(
-    block: &'b BasicBlock<'a>,
-) -> (&'b [Instruction<'a>], &'b [Instruction<'a>], &'b [Instruction<'a>]) {
-    let ending_length = if block.merge().is_some() { 2 } else { 1 };
-    let (rest, ending) = block.instructions.split_at(block.instructions.len() - ending_length);
-    let is_opening = |instruction: &&Instruction| matches!(instruction.op, Op::Phi | Op::Variable);
-    let (opening, body) = rest.split_at(rest.iter().take_while(is_opening).count());
-    (opening, body, ending)
+/// The instructions of a block, by where added code may go.
+struct BlockParts<'b, 'a> {
+    /// What must stand at the block's start.
+    opening: &'b [Instruction<'a>],
+    body: &'b [Instruction<'a>],
+    /// What must stand at its end.
+    ending: &'b [Instruction<'a>],
+}
+
+impl<'b, 'a> BlockParts<'b, 'a> {
+    fn of(block: &'b BasicBlock<'a>) -> Self {
+        let ending_length = if block.merge().is_some() { 2 } else { 1 };
+        let (rest, ending) = block.instructions.split_at(block.instructions.len() - ending_length);
+        let is_opening = |instruction: &&Instruction| matches!(instruction.op, Op::Phi | Op::Variable);
+        let (opening, body) = rest.split_at(rest.iter().take_while(is_opening).count());
+        Self { opening, body, ending }
+    }
 }

@@ -62,7 +62,10 @@ impl<'a> CountingProbes<'a> {
     pub fn log(&self, site: u32, context: u32, details: EventDetails) {
         let code = self.runtime.code;
         if self.runtime.program.is_compute() {
-            self.call(self.log_function, &[code.number(site), code.load(context), details.address, details.element]);
+            self.call(
+                self.log_function,
+                &[code.number(site), code.load(context), details.address, details.element],
+            );
         }
     }
 
@@ -100,7 +103,11 @@ impl<'a> CountingProbes<'a> {
 
     fn call(&self, function: u32, arguments: &[u32]) {
         let code = self.runtime.code;
-        code.emit_value(Op::FunctionCall, code.declare_type(Op::TypeVoid, &[]), &[&[function], arguments].concat());
+        code.emit_value(
+            Op::FunctionCall,
+            code.declare_type(Op::TypeVoid, &[]),
+            &[&[function], arguments].concat(),
+        );
     }
 
     /// Writes a function that takes `N` words and has no result. `body` is given the ids of the parameters.

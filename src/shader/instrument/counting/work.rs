@@ -105,8 +105,12 @@ impl<'a> OperationCounter<'a> {
                 let slots = if is_by_constant { 1.0 } else { INTEGER_DIVISION_SLOTS };
                 self.integers(instruction, count, count * slots)
             }
-            Op::IAdd | Op::ISub | Op::IMul | Op::SNegate | Op::Not => self.integers(instruction, count, count),
-            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => self.integers(instruction, 1.0, 2.0),
+            Op::IAdd | Op::ISub | Op::IMul | Op::SNegate | Op::Not => {
+                self.integers(instruction, count, count)
+            }
+            Op::IAddCarry | Op::ISubBorrow | Op::UMulExtended | Op::SMulExtended => {
+                self.integers(instruction, 1.0, 2.0)
+            }
             Op::Bitcast => Operations::default(),
             _ if name.starts_with("Bit") || name.starts_with("Shift") || name.contains("Dot") => {
                 self.integers(instruction, count, count)
@@ -123,7 +127,9 @@ impl<'a> OperationCounter<'a> {
                 let combines = instruction.inputs().len() < instruction.operands.len();
                 Operations::slots(if combines { count * SUBGROUP_ARITHMETIC_SLOTS } else { 1.0 })
             }
-            op if op == Op::Select || name.contains("Convert") || is_comparison(name) => Operations::slots(count),
+            op if op == Op::Select || name.contains("Convert") || is_comparison(name) => {
+                Operations::slots(count)
+            }
             _ => Operations::default(),
         })
     }
@@ -135,7 +141,9 @@ impl<'a> OperationCounter<'a> {
 
     /// The work of a function of GLSL's standard library.
     fn of_extended(&self, instruction: &Instruction) -> Operations {
-        use GlslStd450Op::{Acos, Asin, Atan, Atan2, Cos, Exp, Exp2, InverseSqrt, Log, Log2, Pow, Sin, Sqrt, Tan, Tanh};
+        use GlslStd450Op::{
+            Acos, Asin, Atan, Atan2, Cos, Exp, Exp2, InverseSqrt, Log, Log2, Pow, Sin, Sqrt, Tan, Tanh,
+        };
         let argument = self.program.type_of(instruction.operand(2));
         let count = self.components(instruction.ty).max(self.components(argument));
         if !self.is_float(argument) {
@@ -147,9 +155,10 @@ impl<'a> OperationCounter<'a> {
             Some(GlslStd450Op::Length | GlslStd450Op::Distance | GlslStd450Op::Normalize) => {
                 Operations::floats(2.0 * count, count + SPECIAL_FUNCTION_SLOTS)
             }
-            Some(Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Tanh | Pow | Exp | Exp2 | Log | Log2 | Sqrt | InverseSqrt) => {
-                Operations::floats(count, count * SPECIAL_FUNCTION_SLOTS)
-            }
+            Some(
+                Sin | Cos | Tan | Asin | Acos | Atan | Atan2 | Tanh | Pow | Exp | Exp2 | Log | Log2 | Sqrt
+                | InverseSqrt,
+            ) => Operations::floats(count, count * SPECIAL_FUNCTION_SLOTS),
             _ => Operations::floats(count, count),
         }
     }
@@ -161,8 +170,11 @@ impl<'a> OperationCounter<'a> {
         let size = |ty, operand| program.declarations.constant(program.definition(ty)?.operand(operand));
         let inner = size(program.type_of(product.operand(0)), 3)?;
         let products = size(product.ty, 2)? * size(product.ty, 3)? * inner;
-        let threads =
-            if size(product.ty, 1)? == Scope::Workgroup as u64 { program.threads() } else { self.device_lanes };
+        let threads = if size(product.ty, 1)? == Scope::Workgroup as u64 {
+            program.threads()
+        } else {
+            self.device_lanes
+        };
         let matrix_flops = 2.0 * products as f64 / f64::from(threads);
         Some(Operations { matrix_flops, ..Operations::slots(matrix_flops / MATRIX_FLOPS_PER_SLOT) })
     }

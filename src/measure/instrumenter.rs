@@ -1,17 +1,18 @@
 //! Works out what each pipeline of a plan has to watch, instruments it, and caches the pipelines that are in
 //! use.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 
 use crate::Result;
 use crate::error::ErrorRecord;
+use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Access, Binding, Device, Init, Module, Pass, PipelineSpec, Plan, ResourceId};
 use crate::recent::RecentCache;
 use crate::shader::instrument::record::VOTE_BYTES;
-use crate::shader::instrument::{InstrumentOptions, Instrumented, instrument};
+use crate::shader::instrument::{CountingOptions, InstrumentOptions, Instrumented, instrument};
 
 /// Drivers may pad workgroup memory, so the votes go there only if this many bytes beyond their own are left.
 const WORKGROUP_PADDING: u64 = 248;
@@ -51,14 +52,23 @@ type InstrumenterResult = Result<Arc<InstrumentedPipeline>, ErrorRecord>;
 pub struct Instrumenter {
     /// Each entry keeps its original pipeline alive, so that the address in its key is not used again.
     cache: RecentCache<InstrumenterKey, (Arc<PipelineSpec>, InstrumenterResult)>,
+    /// With `Some`, the pipelines count their work. Otherwise they look for hazards.
+    counting: Option<CountingOptions>,
 }
 
 impl Instrumenter {
+    /// An instrumenter whose pipelines count their work.
+    pub fn counting(options: CountingOptions) -> Self {
+        Self { counting: Some(options), ..Self::default() }
+    }
+
     /// Instruments these plans' pipelines on every core, and returns those that could be instrumented.
     pub fn prepare(&mut self, plans: &[Plan], device: &Device) -> Vec<Arc<PipelineSpec>> {
         self.cache.age(|_, (original, _)| original.module().kernel.is_built_in());
-        let wanted: HashMap<InstrumenterKey, Arc<PipelineSpec>> =
-            plans.iter().flat_map(|plan| keyed_pipelines(plan, device)).collect();
+        let wanted: HashMap<InstrumenterKey, Arc<PipelineSpec>> = plans
+            .iter()
+            .flat_map(|plan| keyed_pipelines(plan, device, self.counting))
+            .collect();
 
         let missing: Vec<_> = wanted.iter().filter(|(key, _)| self.cache.get(key).is_none()).collect();
         let results: Vec<_> = missing
@@ -80,7 +90,7 @@ impl Instrumenter {
 
     /// The instrumented form of each of a plan's pipelines, in the plan's order.
     pub fn pipelines(&mut self, plan: &Plan, device: &Device) -> Result<Vec<Arc<InstrumentedPipeline>>> {
-        keyed_pipelines(plan, device)
+        keyed_pipelines(plan, device, self.counting)
             .map(|(key, original)| self.get_or_instrument(key, original))
             .collect()
     }
@@ -120,6 +130,7 @@ fn instrument_pipeline(original: &Arc<PipelineSpec>, options: &[InstrumentOption
 fn keyed_pipelines(
     plan: &Plan,
     device: &Device,
+    counting: Option<CountingOptions>,
 ) -> impl Iterator<Item = (InstrumenterKey, Arc<PipelineSpec>)> {
     let regions = regions(plan).len() as u32;
     plan.pipelines.iter().enumerate().map(move |(index, pipeline)| {
@@ -133,10 +144,15 @@ fn keyed_pipelines(
                 binding: first_free.saturating_add(stage * InstrumentOptions::BINDINGS),
                 has_spare_workgroup_memory: has_room && !has_workgroup_blocks(module),
                 subgroups_run_in_step: device.driver_id == Some(LAVAPIPE),
+                counting,
                 ..InstrumentOptions::default()
             };
-            for pass in plan.timed.iter().filter(|pass| pass.pipeline == index) {
-                watch_bindings(&mut options, plan, pass, module);
+            if counting.is_some() {
+                options.logged = storage_buffers(module);
+            } else {
+                for pass in plan.timed.iter().filter(|pass| pass.pipeline == index) {
+                    watch_bindings(&mut options, plan, pass, module);
+                }
             }
             stages.push(options);
         }
@@ -161,6 +177,14 @@ fn has_workgroup_blocks(module: &Module) -> bool {
         .reflection
         .capabilities
         .contains(&spirv::Capability::WorkgroupMemoryExplicitLayoutKHR)
+}
+
+/// The set and binding of each of a module's storage buffers. Uniforms go through a cache of their own, in which sectors
+/// do not matter.
+fn storage_buffers(module: &Module) -> BTreeSet<[u32; 2]> {
+    let descriptors = module.reflection.descriptors.iter();
+    let buffers = descriptors.filter(|descriptor| descriptor.kind == DescriptorKind::StorageBuffer);
+    buffers.map(Descriptor::set_and_binding).collect()
 }
 
 /// Adds to `options` the bindings of a pass that are to be logged, and those that hold poison. Only a

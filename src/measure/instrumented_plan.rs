@@ -5,14 +5,16 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use super::instrumenter::{InstrumentedPipeline, StageInstrumentation, bound_slots, regions};
+use crate::Result;
 use crate::plan::{
-    Access, AddressPatch, Binding, BindingSlot, Init, Module, Pass, Plan, PlanId, Resource, ResourceId,
-    ResourceShape, ResourceView, Step,
+    Access, AddressPatch, Binding, BindingSlot, Executor, Init, Module, Pass, Plan, PlanId, Resource,
+    ResourceId, ResourceShape, ResourceView, Step, Words,
 };
 use crate::shader::instrument::record::{
-    Fault, REGIONS_OFFSET, Region, VOTE_BYTES, VOTING_WORKGROUPS, faults_offset,
+    ControlHeader, ControlSettings, Fault, REGIONS_OFFSET, Region, Totals, VOTE_BYTES, VOTING_WORKGROUPS,
+    faults_offset,
 };
-use crate::shader::instrument::{Instrumented, MemoryKind, slot_name};
+use crate::shader::instrument::{InstrumentOptions, Instrumented, MemoryKind, slot_name};
 use crate::trace::{Extent, Extents};
 
 /// The names of the added buffers. No user's buffer can have these names.
@@ -44,11 +46,13 @@ pub struct InstrumentedStage {
     /// The pass's index among the timed passes, if it is timed.
     pub pass: Option<usize>,
     /// The index of the pass's pipeline in the plan.
-    pipeline: usize,
+    pub pipeline: usize,
     /// The stage's index in that pipeline.
-    index: usize,
+    pub index: usize,
     /// The bytes of the stage's control block, within the control buffer.
-    pub block: Range<usize>,
+    block: Range<usize>,
+    /// Where the records of its sites start in that buffer, in bytes.
+    sites_start: usize,
     /// The plan-wide number of the stage's first site. The sites of all the plan's modules are numbered in
     /// one sequence.
     pub first_site: u32,
@@ -66,15 +70,36 @@ impl InstrumentedStage {
     pub fn module<'g>(&self, instrumented: &'g InstrumentedPlan) -> &'g Module {
         &instrumented.pipelines[self.pipeline].original.stages[self.index]
     }
+
+    /// What the stage's module was told to watch.
+    pub fn options<'g>(&self, instrumented: &'g InstrumentedPlan) -> &'g InstrumentOptions {
+        &instrumented.pipelines[self.pipeline].stages[self.index].options
+    }
+
+    /// What the stage's threads added up, from the words of the control buffer.
+    pub fn totals(&self, control: &[u32]) -> Totals {
+        let header = &control[self.block.start / 4..][..size_of::<ControlHeader>() / 4];
+        bytemuck::cast_slice::<u32, ControlHeader>(header)[0].totals
+    }
+
+    /// The words of the control buffer that hold the stage's regions.
+    pub fn region_words(&self) -> Range<usize> {
+        (self.block.start + REGIONS_OFFSET) / 4..self.sites_start / 4
+    }
+
+    /// The words of the control buffer that hold a record for each of the stage's sites.
+    pub fn site_words(&self) -> Range<usize> {
+        self.sites_start / 4..self.block.end / 4
+    }
 }
 
 impl InstrumentedPlan {
     /// Adds the buffers to an arm's plan, and binds them in each pass. `log` is the loaded plan that lends
-    /// the log.
+    /// the log, unless the plan is to have its own.
     pub fn new(
         original: &Plan,
         pipelines: Vec<Arc<InstrumentedPipeline>>,
-        log: PlanId,
+        log: Option<PlanId>,
         log_bytes: u64,
     ) -> Self {
         let mut plan = original.clone();
@@ -86,7 +111,7 @@ impl InstrumentedPlan {
 
         // The control buffer's size is known only once every pass has been added.
         let control = add_buffer(&mut plan, CONTROL, 0, None);
-        let log = add_buffer(&mut plan, LOG, log_bytes, Some(log));
+        let log = add_buffer(&mut plan, LOG, log_bytes, log);
         let needs_votes = pipelines
             .iter()
             .flat_map(|pipeline| &pipeline.stages)
@@ -121,12 +146,47 @@ impl InstrumentedPlan {
     }
 
     /// The size of the control buffer.
-    pub fn control_bytes(&self) -> usize {
+    fn control_bytes(&self) -> usize {
         self.stages.last().map_or(ALIGNMENT, |stage| stage.block.end)
     }
 
     pub fn timed_stages(&self) -> impl Iterator<Item = &InstrumentedStage> {
         self.stages.iter().filter(|stage| stage.pass.is_some())
+    }
+
+    /// The contents of the control buffer for a run. `settings_of` is given each stage with its index. The executor adds
+    /// the regions' addresses.
+    pub fn control_blocks(
+        &self,
+        settings_of: impl Fn(usize, &InstrumentedStage) -> ControlSettings,
+    ) -> Vec<u32> {
+        let region = |&id| Region { bytes: self.plan.resource(id).shape.bytes() as u32, ..Region::default() };
+        let regions: Vec<Region> = self.regions.iter().map(region).collect();
+        let regions: &[u32] = bytemuck::cast_slice(&regions);
+
+        let mut words = vec![0; self.control_bytes() / 4];
+        for (index, stage) in self.stages.iter().enumerate() {
+            let settings = [settings_of(index, stage)];
+            let settings: &[u32] = bytemuck::cast_slice(&settings);
+            words[stage.block.start / 4..][..settings.len()].copy_from_slice(settings);
+            words[stage.region_words()][..regions.len()].copy_from_slice(regions);
+        }
+        words
+    }
+
+    /// Overwrites the control buffer of this plan, which the executor has as `loaded`.
+    pub fn write_control(&self, executor: &mut dyn Executor, loaded: PlanId, words: &[u32]) -> Result<()> {
+        let bytes: Vec<u8> = bytemuck::cast_slice(words).to_vec();
+        executor.write(loaded, self.control, bytes.into())
+    }
+
+    pub fn read_control(&self, executor: &mut dyn Executor, loaded: PlanId) -> Result<Words> {
+        executor.read(loaded, self.control, 0..self.control_bytes() as u64 / 4)
+    }
+
+    /// Reads a range of events from the log, as words.
+    pub fn read_log(&self, executor: &mut dyn Executor, loaded: PlanId, events: Range<u32>) -> Result<Words> {
+        executor.read(loaded, self.log, 4 * u64::from(events.start)..4 * u64::from(events.end))
     }
 
     /// Gives each stage of a pass its control block, and binds that and the other added buffers.
@@ -139,13 +199,15 @@ impl InstrumentedPlan {
                 .stages
                 .last()
                 .map_or(0, |stage| stage.block.end.next_multiple_of(ALIGNMENT));
-            let end = start + faults_offset(options.regions) + size_of::<Fault>() * result.sites.len().max(1);
+            let sites_start = start + faults_offset(options.regions);
+            let end = sites_start + size_of::<Fault>() * result.sites.len().max(1);
             let extents = self.extents(pass, &pipeline.original.stages[index]);
             self.stages.push(InstrumentedStage {
                 pass: timed_index,
                 pipeline: pass.pipeline,
                 index,
                 block: start..end,
+                sites_start,
                 first_site,
                 extents,
             });

@@ -1,0 +1,137 @@
+//! What a trial of `profile` does once its arms are timed: it times their passes, reads their counters and models their
+//! costs. Whatever of that fails costs only its own figures.
+
+use super::Trial;
+use crate::measure::planner::Planner;
+use crate::measure::profile::{ArmEvidence, ModelledArm, peaks};
+use crate::measure::{Schedule, TimestampSplit};
+use crate::plan::{Counters, Plan};
+use crate::results::{ArmProfile, add_new};
+use crate::worker::ShaderCompiler;
+use crate::{Error, Result};
+
+impl Trial<'_, '_> {
+    /// Gives each arm that ran its profile, if the session profiles. An arm that was not timed gets an empty one.
+    pub fn profile(
+        &mut self,
+        shaders: &mut ShaderCompiler,
+        schedule: &Schedule,
+        status: &dyn Fn(&str),
+    ) -> Result<()> {
+        if self.session.profiler.is_none() {
+            return Ok(());
+        }
+        for run in self.arms.iter_mut().filter_map(|result| result.ran_mut()) {
+            run.measurement.profile = Some(ArmProfile::default());
+        }
+        let indices: Vec<usize> = self.waiting.keys().copied().collect();
+        if indices.is_empty() {
+            return Ok(());
+        }
+
+        status("measuring the device's peaks");
+        self.measure_peaks()?;
+        self.time_passes(&indices, schedule)?;
+        let plans = self.compile_counting_plans(shaders, &indices);
+        for (index, plan) in indices.into_iter().zip(plans) {
+            if self.session.progress.cancelled() {
+                return Err(Error::Interrupted);
+            }
+            status(&format!("profiling {}", self.arms[index].identity.arm));
+            self.profile_arm(index, plan)?;
+        }
+        Ok(())
+    }
+
+    /// Measures the device's peaks, unless an earlier trial has.
+    fn measure_peaks(&mut self) -> Result<()> {
+        if self.session.profiler.as_ref().is_some_and(|profiler| profiler.peaks.is_some()) {
+            return Ok(());
+        }
+        let measured = peaks::measure(self.session);
+        let peaks = self.or_warn(measured, "there is no roofline")?;
+        if let Some(profiler) = &mut self.session.profiler {
+            profiler.peaks = peaks;
+        }
+        Ok(())
+    }
+
+    /// Times each pass of the arms that have several, unless the schedule has done so.
+    fn time_passes(&mut self, indices: &[usize], schedule: &Schedule) -> Result<()> {
+        let mut indices = indices.to_vec();
+        indices.retain(|&index| self.arms[index].ran().is_some_and(|run| run.plan.timed.len() > 1));
+        if !schedule.splits.contains(&TimestampSplit::Passes) {
+            self.time_split(&indices, TimestampSplit::Passes, schedule)?;
+        }
+        Ok(())
+    }
+
+    /// The plan of each of these arms with the modules that are to count. The driver compiles their counting forms on
+    /// every core.
+    fn compile_counting_plans(
+        &mut self,
+        shaders: &mut ShaderCompiler,
+        indices: &[usize],
+    ) -> Vec<Result<Plan>> {
+        let mut plans = Vec::new();
+        for &index in indices {
+            let result = &self.arms[index];
+            let context = result.ran().map_or(self.context, |run| &run.context);
+            plans.push(Planner { context, ..self.planner() }.plan_for_counting(shaders, &result.build));
+        }
+
+        let session = &mut *self.session;
+        if let Some(profiler) = &mut session.profiler {
+            let compiled: Vec<Plan> = plans.iter().flatten().cloned().collect();
+            let pipelines = profiler.instrumenter.prepare(&compiled, session.executor.device());
+            session.compile(&pipelines);
+        }
+        plans
+    }
+
+    fn profile_arm(&mut self, index: usize, plan: Result<Plan>) -> Result<()> {
+        let counters = self.read_counters(index)?;
+        // The counting plan has scratch of its own, which may need the arm's room.
+        self.unload(index);
+        let model = self.model(index, plan)?;
+
+        let peaks = self.session.profiler.as_ref().and_then(|profiler| profiler.peaks);
+        let is_on_gpu = !self.session.device().is_cpu();
+        if let Some(run) = self.arms[index].ran_mut() {
+            let profile = ArmEvidence { run, model, counters, peaks, is_on_gpu }.into_profile();
+            run.measurement.profile = Some(profile);
+        }
+        Ok(())
+    }
+
+    /// The counters of each of an arm's timed passes, if the device gives them.
+    fn read_counters(&mut self, index: usize) -> Result<Option<Vec<Counters>>> {
+        let Some(profiler) = &mut self.session.profiler else { return Ok(None) };
+        match self.session.executor.read_counters(self.waiting[&index]) {
+            Err(Error::Unsupported(why)) => {
+                profiler.why_no_counters.get_or_insert(why);
+                Ok(None)
+            }
+            read => self.or_warn(read, &format!("arm {} has no counters", self.arms[index].identity.arm)),
+        }
+    }
+
+    fn model(&mut self, index: usize, plan: Result<Plan>) -> Result<Option<ModelledArm>> {
+        let session = &mut *self.session;
+        let Some(profiler) = &mut session.profiler else { return Ok(None) };
+        let modelled =
+            plan.and_then(|plan| profiler.model(&mut *session.executor, &mut session.shared, &plan));
+        self.or_warn(modelled, &format!("arm {} has no figures by line", self.arms[index].identity.arm))
+    }
+
+    /// Turns an error into a warning that starts with `loss`, unless the error ends the run.
+    fn or_warn<T>(&mut self, result: Result<T>, loss: &str) -> Result<Option<T>> {
+        match result {
+            Err(error) if self.session.executor.is_usable() && !matches!(error, Error::Interrupted) => {
+                add_new(&mut self.warnings, [format!("{loss}: {error}")]);
+                Ok(None)
+            }
+            other => other.map(Some),
+        }
+    }
+}
