@@ -1,7 +1,7 @@
 //! What the tables and the answer of `profile` both need: the profiled arms, and names for what bounds them.
 
 use super::suite_results::ArmEntry;
-use crate::results::{ArmProfile, Bench, Bound, LineCost, Place};
+use crate::results::{ArmProfile, Bench, Bound, LineCost, Measurement, Place};
 
 /// An arm that was timed and profiled.
 #[derive(Clone, Copy)]
@@ -32,6 +32,16 @@ impl<'a> ProfiledArm<'a> {
         let index = (place.line? as usize).checked_sub(1)?;
         record.sources.get(key)?.lines().nth(index)
     }
+}
+
+/// The name by which a page links to the view of a profiled arm's source.
+pub fn link_name(result: &Measurement) -> String {
+    format!("costs of {} {} from {} at {}", result.suite, result.arm, result.compiler, result.case)
+}
+
+/// The name by which a page links to one of an arm's costliest lines.
+pub fn line_link_name(result: &Measurement, place: &Place) -> String {
+    format!("{}: {place}", link_name(result))
 }
 
 /// What a bound is called in a table, and after the words "bound by".

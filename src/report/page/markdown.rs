@@ -134,6 +134,7 @@ fn view_paragraphs(view: &SourceView) -> Vec<String> {
     } else if !files.is_empty() {
         paragraphs.push(fold("Source", &files.join("\n\n")));
     }
+    paragraphs.push(markdown(&view.key.join(" ")));
     if let Some(code) = &view.machine_code {
         paragraphs.push(fold("Machine code", &fenced(code)));
     }

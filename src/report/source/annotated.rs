@@ -24,7 +24,9 @@ pub struct AnnotatedSource<'a> {
     /// The findings, with the most important first.
     pub findings: Vec<SourceFinding<'a>>,
     /// The headings of the figures beside each line. The first figure is drawn on a bar.
-    pub columns: Vec<&'static str>,
+    pub columns: Vec<String>,
+    /// Sentences that say what the columns mean.
+    pub key: Vec<&'static str>,
     /// The figures of each line that has code.
     pub lines: Vec<LineFigures<'a>>,
     pub files: FileLines<'a>,
@@ -62,6 +64,8 @@ pub struct FindingPlace<'a> {
     pub remark: String,
     /// A place to which the remark links, such as the other line of a race.
     pub related: Option<Place>,
+    /// The name by which a table's cell links to the line.
+    pub link_name: Option<String>,
     /// The line's text, for a record that does not hold the whole file.
     pub text: Option<&'a str>,
 }

@@ -58,7 +58,7 @@ fn with_pressure(shader: ShaderPressure<'_>) -> AnnotatedSource<'_> {
         summary: summary(&shader),
         lead: shader.remarks().iter().map(|remark| sentence(remark)).collect(),
         findings,
-        columns: vec!["live", "instr."],
+        columns: vec!["live".into(), "instr.".into()],
         lines,
         files: shader.files,
         ..without_pressure(shader.explained)

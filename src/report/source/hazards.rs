@@ -133,6 +133,7 @@ fn finding_place<'a>(location: &'a Location, other: Option<&Location>) -> Findin
         label: location.label.clone(),
         remark: location.label.clone(),
         related: other.map(|other| other.place.clone()),
+        link_name: None,
         text: location.source.as_deref(),
     }
 }

@@ -1,13 +1,14 @@
 //! Shows shaders' source on a page, with figures beside the lines and findings that link to them.
 //!
-//! `explain` and `hazards` each turn a record into [`AnnotatedSource`]s, which say what is known of which line, and
-//! nothing about a page. `view` lays one out as a [`SourceView`], `rows` and `folds` arrange its files, and
-//! `page/source.html` renders it. `text` writes a file as plain text, for Markdown.
+//! `explain`, `profile` and `hazards` each turn a record into [`AnnotatedSource`]s, which say what is known of which
+//! line, and nothing about a page. `view` lays one out as a [`SourceView`], `rows` and `folds` arrange its files,
+//! and `page/source.html` renders it. `text` writes a file as plain text, for Markdown.
 
 mod annotated;
 mod explain;
 mod folds;
 mod hazards;
+mod profile;
 mod rows;
 mod text;
 mod view;
@@ -45,9 +46,7 @@ pub fn of(document: &Document, open_lines: usize) -> SourceViews {
     let mut lines_left = open_lines;
     for (index, source) in sources.iter().enumerate() {
         let mut view = SourceView::new(source, format!("source{}", index + 1));
-        for name in &source.link_names {
-            views.anchors.entry(name.clone()).or_insert_with(|| view.anchor.clone());
-        }
+        views.add_anchors(source, &view);
 
         // If nothing needs attention, the first view stands for the rest.
         let is_wanted = source.needs_attention || (index == 0 && !any_needs_attention);
@@ -64,11 +63,31 @@ pub fn of(document: &Document, open_lines: usize) -> SourceViews {
     views
 }
 
+impl SourceViews {
+    /// Notes where the link names of a source, and those of its lines, lead.
+    fn add_anchors(&mut self, source: &AnnotatedSource, view: &SourceView) {
+        let to_view = source.link_names.iter().map(|name| (name, &view.anchor));
+        let links = view
+            .findings
+            .iter()
+            .flat_map(|finding| finding.links.iter().chain(&finding.more_links));
+        let to_lines = links.filter_map(|link| Some((link.link_name.as_ref()?, &link.anchor)));
+        for (name, anchor) in to_view.chain(to_lines) {
+            self.anchors.entry(name.clone()).or_insert_with(|| anchor.clone());
+        }
+    }
+}
+
 /// What a document says about source lines, with the most important source first.
 fn annotated_sources(document: &Document) -> Vec<AnnotatedSource<'_>> {
     match document {
         Document::Explain(record) => explain::sources(record),
         Document::Bench(record) | Document::Verify(record) => hazards::of_bench(record),
+        Document::Profile(record) => {
+            let mut sources = hazards::of_bench(record);
+            sources.extend(profile::sources(record));
+            sources
+        }
         Document::Tune(record) => hazards::of_tune(record),
         Document::Cross(record) => hazards::of_cross(record),
         _ => Vec::new(),

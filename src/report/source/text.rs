@@ -10,7 +10,7 @@ const BAR_WIDTH: usize = 16;
 
 impl FoldedFile {
     /// Every row of the file, under these headings. A bar follows the first figure.
-    pub fn to_text(&self, columns: &[&str]) -> String {
+    pub fn to_text(&self, columns: &[String]) -> String {
         let rows: Vec<&SourceRow> = self.stretches.iter().flat_map(|stretch| &stretch.rows).collect();
         let mut widths = Vec::new();
         for (index, heading) in columns.iter().enumerate() {

@@ -27,7 +27,8 @@ pub struct SourceView {
     pub findings: Vec<LinkedFinding>,
     /// How many of the findings stand outside a fold.
     pub open_findings: usize,
-    pub columns: Vec<&'static str>,
+    pub columns: Vec<String>,
+    pub key: Vec<&'static str>,
     pub files: Vec<FoldedFile>,
     /// Whether any line can be opened to show its instructions.
     pub has_instructions: bool,
@@ -49,6 +50,9 @@ pub struct LinkedFinding {
 #[derive(Serialize)]
 pub struct LineLink {
     pub anchor: String,
+    /// The name by which a table's cell links to the same line.
+    #[serde(skip)]
+    pub link_name: Option<String>,
     /// The name of the line, such as `blur.comp:12`.
     pub place: String,
     pub label: String,
@@ -80,6 +84,7 @@ impl SourceView {
             findings,
             open_findings: MAX_OPEN_FINDINGS,
             columns: source.columns.clone(),
+            key: source.key.clone(),
             files,
             has_instructions: source.lines.iter().any(|line| !line.instructions.is_empty()),
             machine_code: source.machine_code.map(|code| joined(code.lines().map(printable_source), "\n")),
@@ -111,7 +116,13 @@ fn link_finding(finding: &SourceFinding, is_open: bool, rows: &mut RowsByFile) -
 
         let place = found.place.shortest();
         let text = if row.text == place { String::new() } else { row.text.trim_start().into() };
-        links.push(LineLink { anchor, place, label: found.label.clone(), text });
+        links.push(LineLink {
+            anchor,
+            link_name: found.link_name.clone(),
+            place,
+            label: found.label.clone(),
+            text,
+        });
     }
 
     let more_links = links.split_off(links.len().min(MAX_OPEN_PLACES));
@@ -171,7 +182,7 @@ mod tests {
         };
         AnnotatedSource {
             findings: found.iter().map(finding).collect(),
-            columns: vec!["figure"],
+            columns: vec!["figure".into()],
             lines: with_figures.iter().map(figures).collect(),
             files: [("a", vec!["text"; 200])].into(),
             ..AnnotatedSource::default()

@@ -13,7 +13,7 @@ pub mod explain;
 pub mod lowering;
 mod next_step;
 mod peer;
-mod profile;
+pub mod profile;
 pub mod stats;
 pub mod tune;
 

@@ -1,7 +1,7 @@
 //! The model's figures by source line, and its findings.
 
 use super::add_arm_columns;
-use crate::report::profiles::{ProfiledArm, profiled};
+use crate::report::profiles::{ProfiledArm, line_link_name, profiled};
 use crate::report::suite_results::{SuiteResults, suites};
 use crate::report::tables::add_axes;
 use crate::report::{distinct, grouped};
@@ -31,16 +31,17 @@ struct LineRow<'a> {
 pub fn table(record: &Bench, suite: &SuiteResults) -> Table {
     let mut rows = Vec::new();
     for arm in profiled(&suite.entries) {
-        let costly = arm.costliest_lines().into_iter().filter(|line| line.share >= LEAST_SHARE);
-        rows.extend(costly.take(LINES_PER_ARM).map(|line| LineRow { arm, line }));
+        rows.extend(listed_lines(arm).map(|line| LineRow { arm, line }));
     }
 
     let lanes = record.conditions.lanes.unwrap_or_default();
     let title = format!("{}, the costliest lines in a model of {lanes} lanes", suite.name);
     let mut table = Table::over(title, &rows);
     add_arm_columns(&mut table, |row| row.arm);
-    table.column(ColumnRole::Answer, "line", |row| row.line.shortest());
-    table.column(ColumnRole::Answer, ">cost", |row| Cell::percent(Some(row.line.share)));
+    table.column(ColumnRole::Answer, "line", |row| Cell {
+        link: Some(line_link_name(row.arm.entry.result, row.line)),
+        ..row.line.shortest().into()
+    });
     add_figures(&mut table);
     table.column(ColumnRole::Extra, "source", |row| {
         let text = row.arm.source_line(record, row.line).unwrap_or_default();
@@ -50,6 +51,20 @@ pub fn table(record: &Bench, suite: &SuiteResults) -> Table {
 
     let weight = if rows.len() > MAX_PRINTED_ROWS { Weight::Reference } else { Weight::Usual };
     Table { weight, ..table.finish() }
+}
+
+/// The lines of an arm that are costly enough for the table, costliest first.
+pub fn listed_lines(arm: ProfiledArm<'_>) -> impl Iterator<Item = &LineCost> {
+    let costly = arm.costliest_lines().into_iter().filter(|line| line.share >= LEAST_SHARE);
+    costly.take(LINES_PER_ARM)
+}
+
+/// The figures that a page shows beside an arm's source, with a row for each of the arm's `lines`.
+pub fn figures_table(arm: ProfiledArm) -> Table {
+    let rows: Vec<_> = arm.profile.lines.iter().map(|line| LineRow { arm, line }).collect();
+    let mut table = Table::over("", &rows);
+    add_figures(&mut table);
+    table.finish().for_page()
 }
 
 /// Every line of every arm in one table.
@@ -68,13 +83,13 @@ pub fn csv_table(record: &Bench) -> Table {
     table.column(ColumnRole::Key, "file", |row| row.line.file.clone().unwrap_or_default());
     table.column(ColumnRole::Key, ">line", |row| Cell::count(row.line.line));
     table.column(ColumnRole::Key, "function", |row| row.line.function.clone().unwrap_or_default());
-    table.column(ColumnRole::Answer, ">cost", |row| Cell::percent(Some(row.line.share)));
     add_figures(&mut table);
     table.finish()
 }
 
 fn add_figures<'a>(table: &mut TableBuilder<'a, LineRow<'a>>) {
     let count = |count: Option<u64>| Cell::number(count.map(|count| count as f64), amount);
+    table.column(ColumnRole::Answer, ">cost", |row| Cell::percent(Some(row.line.share)));
     table.column(ColumnRole::Answer, ">executions", |row| count(Some(row.line.executions)));
     table.column(ColumnRole::Answer, ">active lanes", |row| Cell::percent(row.line.active_lanes));
     table.column(ColumnRole::Answer, ">sectors", |row| count(row.line.sectors));

@@ -3,12 +3,12 @@
 mod lines;
 mod passes;
 
-pub use self::lines::csv_table;
+pub use self::lines::{csv_table, figures_table, listed_lines};
 use super::add_axes;
 use super::bench::columns::{add_ratio, add_spread, add_statistics, start_arm_table};
 use super::bench::remarks::{add_conditions_and_notes, failed_arms};
 use super::bench::targets;
-use crate::report::profiles::{ProfiledArm, bound_name, profiled};
+use crate::report::profiles::{ProfiledArm, bound_name, link_name, profiled};
 use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
 use crate::report::{distinct, grouped};
 use crate::results::{Bench, BoundSource, Limiters, Location};
@@ -48,6 +48,9 @@ fn arms_table(record: &Bench, suite: &SuiteResults) -> Table {
     table.group(|a, b| a.result.case == b.result.case);
 
     let mut table = table.finish();
+    for (row, entry) in table.rows.iter_mut().zip(&entries) {
+        row[0].link = Some(link_name(entry.result));
+    }
     table.failures = failed_arms(suite);
     if let Some(peaks) = record.conditions.peaks {
         table.notes.push(format!(
