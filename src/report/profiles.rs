@@ -1,6 +1,6 @@
 //! What the tables and the answer of `profile` both need: the profiled arms, and names for what bounds them.
 
-use super::suite_results::ArmEntry;
+use super::suite_results::{ArmEntry, SuiteResults};
 use crate::results::{ArmProfile, Bench, Bound, LineCost, Measurement, Place};
 
 /// An arm that was timed and profiled.
@@ -16,6 +16,16 @@ pub fn profiled<'a>(entries: &'a [ArmEntry<'a>]) -> Vec<ProfiledArm<'a>> {
     timed
         .filter_map(|entry| Some(ProfiledArm { entry, profile: entry.result.profile.as_ref()? }))
         .collect()
+}
+
+/// The entries of each case of a suite, starting with the case in which the arms take longest together. That is where
+/// speed matters most.
+pub fn cases_slowest_first<'suite, 'a>(suite: &'suite SuiteResults<'a>) -> Vec<&'suite [ArmEntry<'a>]> {
+    let total_us =
+        |entries: &[ArmEntry]| -> f64 { entries.iter().filter_map(|entry| entry.result.time.p10_us).sum() };
+    let mut cases: Vec<_> = suite.cases().collect();
+    cases.sort_by(|a, b| total_us(b).total_cmp(&total_us(a)));
+    cases
 }
 
 impl<'a> ProfiledArm<'a> {

@@ -1,5 +1,7 @@
 //! The views of source on a page, in headless Chromium, and the page of `stats`.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use crate::browser::probe;
@@ -118,6 +120,70 @@ fn a_race_leads_to_both_its_lines_from_the_saved_result_alone() {
         let lines = arrivals(&found).iter().map(|arrival| assert_arrives(arrival, &file, &source));
         assert_eq!(lines.collect::<Vec<_>>(), [308, 307]);
     }
+}
+
+#[test]
+fn a_profile_shows_its_figures_and_findings_on_their_lines_after_the_hazards_of_wrong_arms() {
+    // With a stride of 32 words, all 32 lanes of a subgroup write to one bank.
+    let source = format!(
+        "#version 450\nlayout(local_size_x = 64) in;\nlayout(binding = 0) buffer Y {{ uint y[]; }};\n\
+         shared uint s[64 * 33];\nvoid main() {{\nuint t = gl_LocalInvocationIndex;\n\
+         s[t * STRIDE] = t; {HOSTILE_COMMENT}\nif (WAITS == 1) barrier();\n\
+         y[gl_GlobalInvocationID.x] = s[STRIDE];\n}}\n"
+    );
+    let file = format!("{HOSTILE}.comp");
+    let mut bench = String::from(
+        "params.n = [1, 4096]\n[buffers]\ny = { type = 'u32', count = '64 * n', output = true, expect = 1 }\n",
+    );
+    for (arm, stride, waits) in [("padded", 33, 1), (HOSTILE, 32, 1), ("racy", 33, 0)] {
+        bench += &format!(
+            "[[arm]]\nname = {arm:?}\npass = [{{ shader = {file:?}, bind = ['y'], groups = 'n', \
+             defines = {{ STRIDE = {stride}, WAITS = {waits} }} }}]\n"
+        );
+    }
+    let folder = Folder::with(&[(&file, &source), ("bench.toml", &bench)]);
+    let mut record = folder
+        .vkarms("profile bench.toml --lanes 32 --iterations 2 --json")
+        .exits(1)
+        .json();
+    // The page shows the slowest case, and the test must not depend on a clock.
+    for result in record["results"].as_array_mut().unwrap() {
+        if result["p10_us"].is_number() {
+            result["p10_us"] = result["case"]["n"].clone();
+        }
+    }
+    report(folder.path(), &[("run.json", record.clone())], "page.html").exits(0);
+
+    let conflicted = format!("Modelled costs of {HOSTILE} at n=4096");
+    for found in inspect(&folder) {
+        assert_eq!(
+            found["titles"],
+            json!(["Hazards in racy", conflicted, "Modelled costs of padded at n=4096"])
+        );
+        let mut ways = BTreeSet::new();
+        for arrival in arrivals(&found) {
+            if assert_arrives(arrival, &file, &source) != 7 || arrival["view"] == "Hazards in racy" {
+                continue;
+            }
+            let figure = |heading: &str| {
+                let headings = arrival["headings"].as_array().unwrap();
+                arrival["figures"][headings.iter().position(|name| name == heading).unwrap()]
+                    .as_str()
+                    .unwrap()
+            };
+            assert_eq!(figure("executions"), (64 * 4096).to_string());
+            let has_finding = arrival["remarks"].to_string().contains("32-way bank conflict");
+            ways.insert((arrival["view"] == conflicted, figure("bank ways"), has_finding));
+        }
+        assert_eq!(ways, [(true, "32", true), (false, "1", false)].into());
+    }
+
+    // A quicker case is shown too if it has a finding of its own.
+    let finding =
+        json!({ "kind": "atomics", "file": file, "line": 9, "message": "m", "help": "h", "share": 0.1 });
+    record["results"][0]["findings"] = json!([finding]);
+    report(folder.path(), &[("run.json", record)], "page.md").exits(0);
+    assert!(folder.read("page.md").contains("### Modelled costs of padded at n=1\n"));
 }
 
 #[test]

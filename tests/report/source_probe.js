@@ -12,7 +12,7 @@ function isOnScreen(element) {
 }
 
 /**
- * Follows a finding's link, and describes the line at which the reader arrives.
+ * Follows a link to a line, and describes the line at which the reader arrives.
  * @param {HTMLAnchorElement} link
  * @returns {Promise<object>}
  */
@@ -25,9 +25,12 @@ async function follow(link) {
   const name = /** @type {Element} */ (header.querySelector("b"));
   return {
     link: link.textContent,
+    view: line.closest(".source")?.querySelector("h3")?.textContent,
     file: name.textContent,
     number: part(".number").textContent,
     text: part("code").textContent,
+    headings: [...header.querySelectorAll(".figures > span")].map((heading) => heading.textContent),
+    remarks: [...line.querySelectorAll(".remark")].map((remark) => remark.textContent),
     figures: [...line.querySelectorAll(".figures > span")].map((figure) => figure.textContent),
     instructions: line.querySelector("pre")?.checkVisibility() ? part("pre").textContent : null,
     isOnScreen: isOnScreen(part("code")),
@@ -54,7 +57,7 @@ async function inspect(page) {
   // With every fold of lines open, a line is far below its file's name, which must then stick to the window.
   for (const fold of all(".fold")) fold.setAttribute("open", "");
   const arrivals = [];
-  for (const link of all(".finding a")) arrivals.push(await follow(/** @type {HTMLAnchorElement} */ (link)));
+  for (const link of all(".finding a, td + td a")) arrivals.push(await follow(/** @type {HTMLAnchorElement} */ (link)));
 
   const ids = all("[id]").map((element) => element.id);
   const links = all("a").map((link) => link.getAttribute("href") ?? "");

@@ -2,7 +2,7 @@
 
 use super::bench;
 use crate::report::grouped;
-use crate::report::profiles::{ProfiledArm, bound_name, profiled};
+use crate::report::profiles::{ProfiledArm, bound_name, cases_slowest_first, profiled};
 use crate::report::suite_results::{SuiteResults, suites};
 use crate::report::tables::at_case;
 use crate::results::{ArmProfile, Bench, Bound, BoundSource, HardwareUnit, Limiters};
@@ -79,11 +79,9 @@ fn time_us(arm: &ProfiledArm) -> f64 {
 
 /// The profiled arms of the case in which they take longest together, since that is where speed matters most.
 fn slowest_case<'a>(suite: &'a SuiteResults) -> Vec<ProfiledArm<'a>> {
-    let total_us = |arms: &Vec<ProfiledArm>| -> f64 { arms.iter().map(time_us).sum() };
-    suite
-        .cases()
-        .map(profiled)
-        .max_by(|a, b| total_us(a).total_cmp(&total_us(b)))
+    cases_slowest_first(suite)
+        .first()
+        .map(|entries| profiled(entries))
         .unwrap_or_default()
 }
 

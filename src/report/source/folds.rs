@@ -21,6 +21,8 @@ pub struct FoldedFile {
     pub name: String,
     /// Whether any of its lines are in view at first.
     pub is_open: bool,
+    /// The first figure of its line with the longest bar. A file that is folded as a whole shows it.
+    pub highest: Option<String>,
     pub stretches: Vec<RowStretch>,
 }
 
@@ -38,9 +40,10 @@ impl FoldedFile {
         let rows = if has_figures { shorten_runs_without_code(rows) } else { rows };
         let rows = mark_unknown_lines(rows);
         let is_open = rows.iter().any(|row| row.stays_in_view);
+        let highest = longest_bar(&rows).map(|row| row.figures[0].clone());
         // A file that is folded as a whole has no folds inside, so one click shows all of it.
         let stretches = if is_open { fold_quiet_rows(rows) } else { vec![RowStretch { fold: None, rows }] };
-        Self { name, is_open, stretches }
+        Self { name, is_open, highest, stretches }
     }
 
     /// The lines that the file takes on a page before any fold is opened.
@@ -119,10 +122,15 @@ fn fold_row(rows: &[SourceRow]) -> SourceRow {
     }
 
     let mut fold = SourceRow { text, ..SourceRow::default() };
-    let with_figures = rows.iter().filter(|row| !row.figures.is_empty());
-    if let Some(longest) = with_figures.max_by_key(|row| row.bar) {
+    if let Some(longest) = longest_bar(rows) {
         fold.figures = vec![format!("≤{}", longest.figures[0])];
         fold.bar = longest.bar;
     }
     fold
+}
+
+/// The row with the longest bar, among those that have figures.
+fn longest_bar(rows: &[SourceRow]) -> Option<&SourceRow> {
+    let with_figures = rows.iter().filter(|row| !row.figures.is_empty());
+    with_figures.max_by(|a, b| a.bar.total_cmp(&b.bar))
 }

@@ -3,8 +3,7 @@
 use std::collections::HashSet;
 
 use super::annotated::{AnnotatedSource, FindingPlace, LineFigures, SourceFinding, file_lines, sentence};
-use crate::report::grouped;
-use crate::report::profiles::{ProfiledArm, line_link_name, link_name};
+use crate::report::profiles::{ProfiledArm, cases_slowest_first, line_link_name, link_name};
 use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
 use crate::report::tables::at_case;
 use crate::report::tables::profile::{figures_table, listed_lines};
@@ -45,9 +44,9 @@ pub fn sources(record: &Bench) -> Vec<AnnotatedSource<'_>> {
 
     let mut sources = Vec::new();
     for (suite, arm) in shown {
-        let mut title = format!("Costs in {}", arm.entry.label());
+        let mut title = format!("Modelled costs of {}", arm.entry.label());
         if suites.len() > 1 {
-            title += &format!(" of {}", suite.name);
+            title += &format!(" in {}", suite.name);
         }
         title += &at_case(suite.case_label(&arm.entry.result.case));
         sources.push(source(record, arm, title));
@@ -55,27 +54,22 @@ pub fn sources(record: &Bench) -> Vec<AnnotatedSource<'_>> {
     sources
 }
 
-/// Each arm's slowest case, and any other case with a finding that the slower ones lack. A view of every case would
-/// repeat the same source dozens of times.
+/// Each arm in the suite's slowest case, and in any other case in which it has a finding that the slower cases lack. A
+/// view of every case would repeat the same source dozens of times.
 fn shown_cases<'entry, 'a>(suite: &'entry SuiteResults<'a>) -> Vec<ArmCase<'entry, 'a>> {
     let mut shown = Vec::new();
-    for mut entries in grouped(&suite.entries, |entry| entry.label()).into_values() {
-        let time = |entry: &ArmEntry| entry.result.time.p10_us.unwrap_or_default();
-        entries.sort_by(|a, b| time(b).total_cmp(&time(a)));
-
-        let mut is_slowest = true;
-        let mut seen_findings = HashSet::new();
-        for entry in entries {
-            let Some(profile) = entry.result.profile.as_ref().filter(|profile| !profile.lines.is_empty())
-            else {
-                continue;
-            };
-            let seen_before = seen_findings.len();
-            seen_findings.extend(profile.findings.iter().map(|finding| (finding.kind, &finding.place)));
-            if is_slowest || seen_findings.len() > seen_before {
-                shown.push(ArmCase { entry, profile });
-            }
-            is_slowest = false;
+    let mut shown_arms = HashSet::new();
+    let mut shown_findings = HashSet::new();
+    for entry in cases_slowest_first(suite).into_iter().flatten() {
+        let Some(profile) = entry.result.profile.as_ref().filter(|profile| !profile.lines.is_empty()) else {
+            continue;
+        };
+        let mut is_new = shown_arms.insert(entry.label());
+        for finding in &profile.findings {
+            is_new |= shown_findings.insert((entry.label(), finding.kind, &finding.place));
+        }
+        if is_new {
+            shown.push(ArmCase { entry, profile });
         }
     }
     shown
@@ -108,7 +102,7 @@ fn source<'a>(record: &'a Bench, arm: ArmCase<'_, 'a>, title: String) -> Annotat
         link_names: vec![link_name(entry.result)],
         summary: summary(profile),
         lead: vec![format!(
-            "These figures are a model of subgroups with {lanes} lanes, and not measured times."
+            "These figures come from a model of subgroups with {lanes} lanes. They are not measured times."
         )],
         key: meanings.map(|&(_, meaning)| meaning).collect(),
         needs_attention: !profile.findings.is_empty(),

@@ -25,7 +25,7 @@ pub struct SourceRow {
     /// The text under each column. A line with no code has none.
     pub figures: Vec<String>,
     /// The length of the bar, in percent.
-    pub bar: u32,
+    pub bar: f64,
     /// The instructions that the line made, one to a line of text.
     pub instructions: String,
     /// The severity of the most severe finding that concerns the line.
@@ -123,7 +123,7 @@ fn row_with_figures(line: &LineFigures) -> SourceRow {
     let instructions: Vec<String> = line.instructions.iter().map(|text| printable(text)).collect();
     SourceRow {
         figures: line.figures.clone(),
-        bar: (100.0 * line.bar).clamp(0.0, 100.0).round() as u32,
+        bar: (100.0 * line.bar).clamp(0.0, 100.0),
         instructions: instructions.join("\n"),
         ..empty_row(&line.place)
     }

@@ -27,7 +27,7 @@ impl FoldedFile {
 fn row_text(row: &SourceRow, widths: &[usize]) -> String {
     let is_severe = row.mark.is_some_and(|mark| mark != Severity::Note);
     let bar_character = if is_severe { "#" } else { "=" };
-    let bar = bar_character.repeat((row.bar as usize * BAR_WIDTH).div_ceil(100));
+    let bar = bar_character.repeat((row.bar.round() as usize * BAR_WIDTH).div_ceil(100));
     let number = row.number.map(|number| number.to_string()).unwrap_or_default();
 
     let mut line = format!("{} {}", margin(&number, &row.figures, &bar, widths), row.text);
