@@ -12,6 +12,7 @@ mod images;
 mod names;
 mod ordinary;
 mod pointers;
+mod profile;
 mod refusals;
 #[cfg(target_os = "linux")]
 mod survival;

@@ -19,10 +19,9 @@ pub struct GroupDemand {
     pub events: u64,
 }
 
-/// For each stage, the chance of each of its groups and the stage's part of a log of `log_events`. One event after each
-/// part is left free.
+/// For each stage, the chance of each of its groups and the stage's part of a log of `log_events`.
 pub fn share_log(stages: &[Vec<GroupDemand>], log_events: u32) -> Vec<(Vec<f64>, Range<u32>)> {
-    let room = f64::from(log_events) - stages.len() as f64;
+    let room = f64::from(log_events);
     let quota = sampled_executions(stages.concat(), room * PLANNED_FILL);
     let expected_events = |groups: &Vec<GroupDemand>| -> f64 {
         groups
@@ -39,7 +38,7 @@ pub fn share_log(stages: &[Vec<GroupDemand>], log_events: u32) -> Vec<(Vec<f64>,
         let end = start + (room * (by_need + EVEN_SHARE / stages.len() as f64)) as u32;
         let chances = groups.iter().map(|group| (quota / group.executions.max(1) as f64).min(1.0));
         shares.push((chances.collect(), start..end));
-        start = end + 1;
+        start = end;
     }
     shares
 }
@@ -70,7 +69,7 @@ mod tests {
     fn a_rare_group_is_logged_whole_and_hot_ones_share_the_rest() {
         let group = |executions, events| GroupDemand { executions, events };
         // Half of the log is 1,000 events. The rare group takes 100, and the hot ones get 300 executions each.
-        let shares = share_log(&[vec![group(50, 2), group(3_000, 1), group(30_000, 2)]], 2001);
+        let shares = share_log(&[vec![group(50, 2), group(3_000, 1), group(30_000, 2)]], 2000);
         assert_eq!(shares, [(vec![1.0, 0.1, 0.01], 0..2000)]);
     }
 
@@ -92,9 +91,9 @@ mod tests {
                 let events =
                     |(group, chance): (&GroupDemand, f64)| (group.executions * group.events) as f64 * chance;
                 let expected: f64 = groups.iter().zip(chances).map(events).sum();
-                assert!(part.start >= next_free && part.end < log_events, "{part:?}");
+                assert!(part.start >= next_free && part.end <= log_events, "{part:?}");
                 assert!(expected * 1.5 < part.len() as f64, "{expected} events in {part:?}");
-                next_free = part.end + 1;
+                next_free = part.end;
             }
         }
     }

@@ -12,7 +12,7 @@ use crate::measure::instrumenter::{Instrumenter, bound_slots};
 use crate::measure::shared::SharedResources;
 use crate::plan::{Executor, InitialFill, Plan, PlanId, ResourceView, Words};
 use crate::shader::instrument::MemoryKind;
-use crate::shader::instrument::record::{ControlSettings, Event, SiteTally};
+use crate::shader::instrument::record::{ControlSettings, Event, GroupTally};
 use crate::trace::costs::{StageCosts, StageCounts};
 use crate::{Error, Result};
 
@@ -39,7 +39,7 @@ pub struct CountingRunner<'r> {
 struct StageSampling {
     /// The chance of each group of blocks, from 0 to 1.
     chances: Vec<f64>,
-    /// The stage's part of the log, in events. The event after it takes whatever does not fit.
+    /// The stage's part of the log, in events.
     log: Range<u32>,
 }
 
@@ -111,11 +111,11 @@ impl<'r> CountingRunner<'r> {
             }
         });
         for (stage, sampling) in instrumented.timed_stages().zip(sampling) {
-            let tallies: &mut [SiteTally] = bytemuck::cast_slice_mut(&mut blocks[stage.site_words()]);
-            for (group, chance) in stage.instrumentation(instrumented).blocks.iter().zip(&sampling.chances) {
-                for site in group.accesses().chain([group.site]) {
-                    tallies[site as usize].chance = (chance * f64::from(SiteTally::CERTAIN)).ceil() as u32;
-                }
+            let tallies: &mut [GroupTally] = bytemuck::cast_slice_mut(&mut blocks[stage.site_words()]);
+            let groups = stage.instrumentation(instrumented).blocks.iter().zip(&sampling.chances);
+            for (tally, (group, chance)) in tallies.iter_mut().zip(groups) {
+                tally.chance = (chance * f64::from(GroupTally::CERTAIN)).ceil() as u32;
+                tally.events = group.events() as u32;
             }
         }
 
@@ -126,9 +126,9 @@ impl<'r> CountingRunner<'r> {
 
     /// How often threads ran each of a stage's groups of blocks.
     fn executions(&self, control: &[u32], stage: &InstrumentedStage) -> Vec<u64> {
-        let tallies: &[SiteTally] = bytemuck::cast_slice(&control[stage.site_words()]);
+        let tallies: &[GroupTally] = bytemuck::cast_slice(&control[stage.site_words()]);
         let groups = &stage.instrumentation(&self.instrumented).blocks;
-        groups.iter().map(|group| tallies[group.site as usize].executions()).collect()
+        tallies[..groups.len()].iter().map(GroupTally::executions).collect()
     }
 
     /// Chooses each timed stage's chances and its part of the log, from the counts of an earlier run.
@@ -136,13 +136,9 @@ impl<'r> CountingRunner<'r> {
         let mut demands = Vec::new();
         for stage in self.instrumented.timed_stages() {
             let groups = stage.instrumentation(&self.instrumented).blocks.iter();
-            let of_groups =
-                groups
-                    .zip(self.executions(control, stage))
-                    .map(|(group, executions)| GroupDemand {
-                        executions,
-                        events: 1 + group.accesses().count() as u64,
-                    });
+            let of_groups = groups
+                .zip(self.executions(control, stage))
+                .map(|(group, executions)| GroupDemand { executions, events: group.events() as u64 });
             demands.push(of_groups.collect());
         }
         let shares = chances::share_log(&demands, self.log_events);

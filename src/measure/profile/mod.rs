@@ -25,6 +25,8 @@ use crate::shader::instrument::CountingOptions;
 pub struct Profiler {
     /// The width of the subgroups for which the model answers.
     pub lanes: u32,
+    /// The width of the device's own subgroups, unless a pipeline requires another.
+    pub(super) device_lanes: u32,
     pub(super) instrumenter: Instrumenter,
     /// The device's peaks, which are measured when the first arm is profiled.
     pub peaks: Option<Peaks>,
@@ -41,6 +43,7 @@ impl Profiler {
         let lanes = lanes.unwrap_or(if device_lanes == 64 { 64 } else { 32 });
         Self {
             lanes,
+            device_lanes,
             instrumenter: Instrumenter::counting(CountingOptions { lanes, device_lanes }),
             peaks: None,
             why_no_counters: None,

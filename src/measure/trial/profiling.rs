@@ -90,6 +90,7 @@ impl Trial<'_, '_> {
     }
 
     fn profile_arm(&mut self, index: usize, plan: Result<Plan>) -> Result<()> {
+        self.warn_of_other_subgroups(index);
         let counters = self.read_counters(index)?;
         // The counting plan has scratch of its own, which may need the arm's room.
         self.unload(index);
@@ -102,6 +103,24 @@ impl Trial<'_, '_> {
             run.measurement.profile = Some(profile);
         }
         Ok(())
+    }
+
+    /// Warns if an arm's kernels can tell that their subgroups are not as wide as the model's. They then take other
+    /// branches and indices than they would on a GPU of that width.
+    fn warn_of_other_subgroups(&mut self, index: usize) {
+        let Some(profiler) = &self.session.profiler else { return };
+        let Some(run) = self.arms[index].ran() else { return };
+        let pipelines = run.plan.timed.iter().map(|pass| run.plan.pipeline(pass));
+        let mut sizes = pipelines
+            .filter(|pipeline| pipeline.module().reflection.uses_subgroups())
+            .map(|pipeline| pipeline.subgroups.size.unwrap_or(profiler.device_lanes));
+        if let Some(size) = sizes.find(|&size| size != profiler.lanes) {
+            let warning = format!(
+                "arm {} uses subgroup operations and ran with subgroups of {size}, so it may take other paths on a GPU with {} lanes",
+                run.measurement.name, profiler.lanes
+            );
+            add_new(&mut self.warnings, [warning]);
+        }
     }
 
     /// The counters of each of an arm's timed passes, if the device gives them.

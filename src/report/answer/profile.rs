@@ -77,20 +77,28 @@ fn time_us(arm: &ProfiledArm) -> f64 {
     arm.entry.result.time.p10_us.unwrap_or_default()
 }
 
-/// The profiled arms of the case in which they take longest together, since that is where speed matters most.
+/// The profiled arms of the case whose fastest arm takes longest, since that is where there is most to gain.
 fn slowest_case<'a>(suite: &'a SuiteResults) -> Vec<ProfiledArm<'a>> {
-    let total_us = |arms: &Vec<ProfiledArm>| -> f64 { arms.iter().map(time_us).sum() };
+    let best_us = |arms: &Vec<ProfiledArm>| arms.iter().map(time_us).reduce(f64::min).unwrap_or_default();
     suite
         .cases()
         .map(profiled)
-        .max_by(|a, b| total_us(a).total_cmp(&total_us(b)))
+        .max_by(|a, b| best_us(a).total_cmp(&best_us(b)))
         .unwrap_or_default()
 }
 
-/// Says how the first arm differs from the fastest of the others, the largest differences first.
+/// What ranks an arm against its rivals: its time on a GPU, and else the share of its cost that is waste.
+fn rank(arm: &ProfiledArm) -> f64 {
+    if arm.profile.bound_from == Some(BoundSource::Model) {
+        return arm.profile.findings.iter().map(|finding| finding.share).sum();
+    }
+    time_us(arm)
+}
+
+/// Says how the first arm differs from the best of the others, the largest differences first.
 fn describe_differences(arms: &[ProfiledArm], at_case: &str) -> Option<String> {
     let (first, others) = arms.split_first()?;
-    let second = others.iter().min_by(|a, b| time_us(a).total_cmp(&time_us(b)))?;
+    let second = others.iter().min_by(|a, b| rank(a).total_cmp(&rank(b)))?;
     if first.profile.model.is_none() || second.profile.model.is_none() {
         return None;
     }
@@ -99,7 +107,7 @@ fn describe_differences(arms: &[ProfiledArm], at_case: &str) -> Option<String> {
     for figure in &COMPARED {
         let Some((from, to)) = (figure.of)(first.profile).zip((figure.of)(second.profile)) else { continue };
         let ratio = from.max(to) / from.min(to);
-        if ratio >= LEAST_DIFFERENCE {
+        if ratio >= LEAST_DIFFERENCE && ratio.is_finite() {
             let format = figure.format;
             differences.push((ratio, format!("{} from {} to {}", figure.name, format(from), format(to))));
         }
@@ -126,7 +134,7 @@ fn describe_bounds(arms: &[ProfiledArm], at_case: &str) -> Vec<String> {
         let verb = is_or_are(arms.len());
         sentences.push(match bound.zip(*source) {
             Some((bound, BoundSource::Model)) => {
-                format!("{subject} would be bound by {} on a GPU, in the model{advice}.", bound_name(bound))
+                format!("{subject} {verb} bound by {} in the model{advice}.", bound_name(bound))
             }
             Some((bound, _)) => {
                 format!(
@@ -149,11 +157,12 @@ fn describe_bounds(arms: &[ProfiledArm], at_case: &str) -> Vec<String> {
 /// The clause that names the line of an arm's costliest finding or, if it has none, its costliest line.
 fn where_to_look(arm: ProfiledArm) -> String {
     if let Some(finding) = arm.profile.findings.first() {
-        return format!("; look first at {}, for its {}", finding.shortest(), finding.kind);
+        return format!("; look first at {}, where {}", finding.shortest(), finding.message);
     }
-    match arm.costliest_lines().first() {
-        Some(line) => format!("; the model finds no waste, and the costliest line is {}", line.shortest()),
-        None => String::new(),
+    match arm.costliest_lines()[..] {
+        [] => String::new(),
+        [only] if only.line.is_none() => "; there is no finding".into(),
+        [line, ..] => format!("; there is no finding, and the cost is highest at {}", line.shortest()),
     }
 }
 

@@ -153,21 +153,23 @@ impl Fault {
     pub const NO_REGION: u16 = u16::MAX;
 }
 
-/// What a module that counts its work has in place of each [`Fault`].
+/// What a module that counts its work has in place of a [`Fault`]. It has one for each of its groups of blocks, in order.
 #[derive(Clone, Copy, Debug, Default, Pod, Zeroable)]
 #[repr(C)]
-pub struct SiteTally {
-    /// The two words of the number of times that threads have run the site's block.
+pub struct GroupTally {
+    /// The two words of the number of times that threads have run the group.
     pub executions_low: u32,
     pub executions_high: u32,
     /// The host sets this to the chance that a request is logged, out of [`Self::CERTAIN`].
     pub chance: u32,
-    pub padding: [u32; 5],
+    /// The host sets this to the number of events that a thread logs in one execution. They lie side by side in the log.
+    pub events: u32,
+    pub padding: [u32; 4],
 }
 
-const _: () = assert!(size_of::<SiteTally>() == size_of::<Fault>());
+const _: () = assert!(size_of::<GroupTally>() == size_of::<Fault>());
 
-impl SiteTally {
+impl GroupTally {
     pub const CERTAIN: u32 = 1 << 31;
 
     pub fn executions(&self) -> u64 {
@@ -184,7 +186,7 @@ pub struct Event {
     /// The offset of the first byte, or the number of a texel.
     pub address: u32,
     /// A digest of what is stored. At a subgroup barrier, the number of the subgroup. In a module that counts its
-    /// work, the request's context.
+    /// work, a group's first event has the request's context.
     pub value: u32,
     /// The workgroup's index in the sample. In a module that counts its work, the low bits of its number.
     pub workgroup: u16,

@@ -311,16 +311,14 @@ impl<'a> Runtime<'a> {
         let spend_and_append = || {
             let budget = if is_plain { registers.plain_budget } else { registers.budget };
             code.store(budget, code.subtract(code.load(budget), one));
-            self.append_event(code.number(site), details);
+            self.append_event(site, details);
         };
         code.if_else(has_budget, spend_and_append, || code.add_to(registers.dropped, one));
         site
     }
 
-    /// Writes the code that stores an event in the next free slot of this pass's part of the log. `site` is the id of
-    /// the site's number.
-    pub fn append_event(&self, site: u32, details: EventDetails) {
-        let Some(log) = self.log else { return };
+    /// Writes the code that stores an event in the next free slot of this pass's part of the log.
+    fn append_event(&self, site: u32, details: EventDetails) {
         let Self { code, registers, .. } = self;
         let counter = self.header_word(offset_of!(ControlHeader, totals.logged));
         let index = self.atomic(Op::AtomicIAdd, counter, Some(code.number(1)));
@@ -330,7 +328,13 @@ impl<'a> Runtime<'a> {
         let fits = code.is_below(index, capacity);
         code.store(registers.budget, code.select(fits, code.load(registers.budget), code.number(0)));
         let slot = code.add(code.load(registers.log_start), code.select(fits, index, capacity));
+        self.store_event(slot, code.number(site), details);
+    }
 
+    /// Writes the code that stores an event in a slot of the log. `slot` and `site` are the ids of numbers.
+    pub fn store_event(&self, slot: u32, site: u32, details: EventDetails) {
+        let Some(log) = self.log else { return };
+        let Self { code, registers, .. } = self;
         let shifted_site = code.multiply(site, code.number(1 << Event::THREAD_BITS));
         let site_and_thread = code.add(shifted_site, code.load(registers.thread));
         let workgroup_and_element = code.pack_halves(code.load(registers.sample_index), details.element);

@@ -1,12 +1,13 @@
 //! Groups the events of a counting run into the requests that they came from.
 
+use std::collections::HashMap;
 use std::ops::Range;
 
 use rayon::prelude::*;
 
 use super::StageCounts;
-use crate::shader::instrument::MemoryKind;
 use crate::shader::instrument::record::Event;
+use crate::shader::instrument::{BlockGroup, MemoryKind};
 
 /// An address in the model has the index of its resource above this many bits of offset.
 const OFFSET_BITS: u32 = 40;
@@ -31,54 +32,54 @@ pub fn resource_of(address: u64) -> u64 {
 
 /// The sample of each of a stage's groups.
 pub fn samples(counts: &StageCounts) -> Vec<GroupSample> {
-    let mut group_of_site = vec![0; counts.sites.len()];
-    let mut samples = Vec::new();
-    for (index, group) in counts.groups.iter().enumerate() {
-        group_of_site[group.site as usize] = index;
-        for site in group.accesses() {
-            group_of_site[site as usize] = index;
-        }
-        let addresses = vec![Vec::new(); group.accesses().count()];
-        samples.push(GroupSample { addresses, ..GroupSample::default() });
+    let group_of_site: HashMap<usize, usize> = counts
+        .groups
+        .iter()
+        .enumerate()
+        .map(|(index, group)| (group.site as usize, index))
+        .collect();
+    let mut rows_by_group: Vec<Vec<&[Event]>> = vec![Vec::new(); counts.groups.len()];
+    let mut unread = counts.events;
+    while let Some(&group) = unread.first().and_then(|event| group_of_site.get(&event.site())) {
+        let Some((row, rest)) = unread.split_at_checked(counts.groups[group].events()) else { break };
+        rows_by_group[group].push(row);
+        unread = rest;
     }
 
-    // An instruction that could not be followed may have written over the log.
-    let mut events = counts.events.to_vec();
-    events.retain(|event| event.site() < counts.sites.len());
-    let request_of = |event: &Event| {
-        (group_of_site[event.site()], event.workgroup, event.value, event.thread() as u32 / counts.lanes)
-    };
-    events.par_sort_unstable_by_key(|event| (request_of(event), event.thread(), event.site()));
-
-    for request in events.chunk_by(|a, b| request_of(a) == request_of(b)) {
-        samples[group_of_site[request[0].site()]].add_request(counts, request);
-    }
-    samples
+    let groups = counts.groups.par_iter().zip(rows_by_group);
+    groups.map(|(group, rows)| GroupSample::new(counts, group, rows)).collect()
 }
 
 impl GroupSample {
-    /// Adds one request, whose events are sorted by thread and then by site.
-    fn add_request(&mut self, counts: &StageCounts, events: &[Event]) {
-        // Each thread logs the group's own site, which has the lowest number, and then each access. Other counts mean
-        // that two requests had the same context by chance.
-        let rows: Vec<&[Event]> = events.chunk_by(|a, b| a.thread() == b.thread()).collect();
-        if rows.iter().any(|row| row.len() != 1 + self.addresses.len()) {
-            return;
-        }
+    /// Each of `rows` has the events of one thread's execution of the group.
+    fn new(counts: &StageCounts, group: &BlockGroup, mut rows: Vec<&[Event]>) -> Self {
+        let request_of =
+            |row: &[Event]| (row[0].workgroup, row[0].value, row[0].thread() as u32 / counts.lanes);
+        rows.sort_unstable_by_key(|row| (request_of(row), row[0].thread()));
 
-        self.requests.push(self.lanes.len()..self.lanes.len() + rows.len());
-        for row in rows {
-            self.lanes.push(row[0].thread() as u32 % counts.lanes);
-            for (addresses, &event) in self.addresses.iter_mut().zip(&row[1..]) {
-                addresses.push(address(counts, event));
+        let mut sample = Self::default();
+        let mut kept: Vec<&[Event]> = Vec::new();
+        for request in rows.chunk_by(|a, b| request_of(a) == request_of(b)) {
+            // A thread is there twice if two requests had the same context by chance.
+            if request.windows(2).all(|pair| pair[0][0].thread() != pair[1][0].thread()) {
+                sample.requests.push(kept.len()..kept.len() + request.len());
+                kept.extend(request);
             }
         }
+
+        sample.lanes = kept.iter().map(|row| row[0].thread() as u32 % counts.lanes).collect();
+        for (column, site) in (1..).zip(group.accesses()) {
+            let memory = counts.sites[site as usize].target.memory;
+            sample
+                .addresses
+                .push(kept.iter().map(|row| address(counts, memory, row[column])).collect());
+        }
+        sample
     }
 }
 
 /// The address of an access in the model. For workgroup memory it is the offset in the variable.
-fn address(counts: &StageCounts, event: Event) -> u64 {
-    let memory = counts.sites[event.site()].target.memory;
+fn address(counts: &StageCounts, memory: MemoryKind, event: Event) -> u64 {
     let mut element = usize::from(event.element);
     let mut offset = u64::from(event.address);
     match memory {

@@ -16,13 +16,13 @@ use super::Project;
 const KINDS: [&str; 5] = ["race", "bounds", "barrier", "uninitialised", "note"];
 
 /// What stands before and after the body of `main`. `t` is the thread, `w` the workgroup, and `i` counts through both.
-struct Language {
+pub struct Language {
     ending: &'static str,
     head: &'static str,
     main: &'static str,
 }
 
-const GLSL: Language = Language {
+pub const GLSL: Language = Language {
     ending: "comp",
     head: "#version 450
         #extension GL_KHR_shader_subgroup_ballot : require
@@ -36,7 +36,7 @@ const GLSL: Language = Language {
     main: "void main() { uint t = gl_LocalInvocationIndex, w = gl_WorkGroupID.x, i = w * 64 + t;",
 };
 
-const WGSL: Language = Language {
+pub const WGSL: Language = Language {
     ending: "wgsl",
     head: "@group(0) @binding(0) var<storage> x: array<u32>;
         @group(0) @binding(1) var<storage, read_write> y: array<u32>;
@@ -46,7 +46,7 @@ const WGSL: Language = Language {
         fn main(@builtin(local_invocation_index) t: u32, @builtin(workgroup_id) id: vec3u) { let w = id.x; let i = w * 64 + t;",
 };
 
-const HLSL: Language = Language {
+pub const HLSL: Language = Language {
     ending: "hlsl",
     head: "[[vk::binding(0)]] StructuredBuffer<uint> x;
         [[vk::binding(1)]] RWStructuredBuffer<uint> y;
@@ -57,13 +57,13 @@ const HLSL: Language = Language {
 
 impl Language {
     /// A kernel is the body of `main`. Declarations may come first, and end in `---`.
-    fn source(&self, kernel: &str) -> String {
+    pub fn source(&self, kernel: &str) -> String {
         let (declarations, body) = kernel.split_once("---").unwrap_or(("", kernel));
         format!("{}\n{declarations}\n{}\n{body}\n}}\n", self.head, self.main)
     }
 
     /// A bench file with an arm for each kernel. `x` is random, `y` is the output and `z` starts as zero.
-    fn project(&self, kernels: &[&str], groups: u32) -> Project {
+    pub(super) fn project(&self, kernels: &[&str], groups: u32) -> Project {
         let count = 64 * groups;
         let mut bench = format!(
             "[buffers]\nx = {{ type = 'u32', count = {count}, fill = 'random' }}\n\

@@ -1,5 +1,6 @@
 //! The tables of `profile`: for each suite, its arms with their bounds, their passes, and their costliest lines.
 
+mod agreement;
 mod lines;
 mod passes;
 
@@ -19,7 +20,12 @@ pub fn tables(record: &Bench) -> Vec<Table> {
     let mut tables = Vec::new();
     for suite in suites(record).iter().filter(|suite| !suite.entries.is_empty()) {
         tables.push(arms_table(record, suite));
-        let further = [targets::table(record, suite), passes::table(suite), lines::table(record, suite)];
+        let further = [
+            targets::table(record, suite),
+            passes::table(suite),
+            agreement::table(suite),
+            lines::table(record, suite),
+        ];
         tables.extend(further.into_iter().filter(|table| !table.rows.is_empty()));
         if let Some(findings) = lines::findings_table(record, suite) {
             tables.push(findings);

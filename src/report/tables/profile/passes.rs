@@ -20,15 +20,21 @@ const UNITS: [(HardwareUnit, &str); 5] = [
 ];
 
 /// One pass of one arm.
-struct PassRow<'a> {
-    arm: ProfiledArm<'a>,
+pub struct PassRow<'a> {
+    pub arm: ProfiledArm<'a>,
     /// The pass's place in the arm, from 1.
-    number: usize,
-    pass: &'a PassProfile,
+    pub number: usize,
+    pub pass: &'a PassProfile,
 }
 
-/// A row for each pass. There are none if the table would only repeat that of the arms.
-pub fn table(suite: &SuiteResults) -> Table {
+impl PassRow<'_> {
+    pub fn label(&self) -> String {
+        format!("{} {}", self.number, self.pass.name)
+    }
+}
+
+/// Every pass of every profiled arm of a suite.
+pub fn pass_rows<'a>(suite: &'a SuiteResults) -> Vec<PassRow<'a>> {
     let mut rows = Vec::new();
     for arm in profiled(&suite.entries) {
         rows.extend(
@@ -37,6 +43,12 @@ pub fn table(suite: &SuiteResults) -> Table {
                 .map(|(number, pass)| PassRow { arm, number, pass }),
         );
     }
+    rows
+}
+
+/// A row for each pass. There are none if the table would only repeat that of the arms.
+pub fn table(suite: &SuiteResults) -> Table {
+    let rows = pass_rows(suite);
     let has_counters = rows.iter().any(|row| row.pass.counters.is_some());
     let has_several_passes = rows.iter().any(|row| row.number > 1);
     if !has_counters && !has_several_passes {
@@ -47,7 +59,7 @@ pub fn table(suite: &SuiteResults) -> Table {
     let mut table = Table::over(format!("{}, {subject}", suite.name), &rows);
     add_arm_columns(&mut table, |row| row.arm);
     if has_several_passes {
-        table.column(ColumnRole::Answer, "pass", |row| format!("{} {}", row.number, row.pass.name));
+        table.column(ColumnRole::Answer, "pass", PassRow::label);
         table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.pass.p10_us);
         add_bound(&mut table, |row| Some(&row.pass.limiters));
     }

@@ -43,7 +43,7 @@ pub struct CountingOptions {
 /// Blocks that always run together, and so share one counter.
 #[derive(Clone, Debug, Default)]
 pub struct BlockGroup {
-    /// The number of the site that counts the group's executions, and logs its requests.
+    /// The number of the site that logs the group's requests.
     pub site: u32,
     /// The SPIR-V id of each block's label.
     pub labels: Vec<u32>,
@@ -60,6 +60,11 @@ impl BlockGroup {
     /// The numbers of the sites of all the group's logged accesses, in order.
     pub fn accesses(&self) -> impl Iterator<Item = u32> {
         self.stretches.iter().flatten().copied()
+    }
+
+    /// How many events a thread logs in one execution: one at the group's own site, and then one for each access.
+    pub fn events(&self) -> usize {
+        1 + self.stretches.iter().map(Vec::len).sum::<usize>()
     }
 }
 
@@ -86,8 +91,8 @@ struct CountingRewriter<'a> {
     /// For each function, the register in which its caller leaves the context.
     call_contexts: HashMap<u32, u32>,
     groups: Vec<BlockGroup>,
-    /// For each group, the register in which a thread counts its executions.
-    counters: Vec<u32>,
+    /// For each group, the value that says where in the log the thread's events go.
+    first_slots: Vec<u32>,
 }
 
 /// Writes all of the module's functions, and the function `main` of the new entry point.
@@ -99,7 +104,7 @@ pub(super) fn write(runtime: &Runtime, options: CountingOptions, main: u32) -> V
         operations: OperationCounter::new(program, options.device_lanes),
         call_contexts: program.reachable_functions().map(|(id, _)| (id, code.new_register())).collect(),
         groups: Vec::new(),
-        counters: Vec::new(),
+        first_slots: Vec::new(),
     };
     for (id, function) in &program.functions {
         if program.reachable.contains(id) {
@@ -109,19 +114,16 @@ pub(super) fn write(runtime: &Runtime, options: CountingOptions, main: u32) -> V
         }
     }
 
-    let CountingRewriter { probes, call_contexts, groups, counters, .. } = rewriter;
+    let CountingRewriter { probes, call_contexts, groups, .. } = rewriter;
+    let counts = probes.write_functions(groups.len() as u32);
     super::assemble::write_procedure(code, main, || {
         runtime.start_thread();
+        probes.clear(counts);
         code.store(call_contexts[&program.main()], probes.start_thread(options.lanes));
         code.call(program.main());
         code.call(runtime.finish_function);
     });
-    super::assemble::write_procedure(code, runtime.finish_function, || {
-        for (group, &counter) in groups.iter().zip(&counters) {
-            probes.add_executions(group.site, code.load(counter));
-        }
-    });
-    probes.write_functions();
+    super::assemble::write_procedure(code, runtime.finish_function, || probes.report(counts));
     groups
 }
 
@@ -141,6 +143,7 @@ impl CountingRewriter<'_> {
         for instruction in &function.head {
             code.copy(instruction.words);
         }
+        let mut places = self.places_to_charge(function).into_iter();
         let mut group_of_block: Vec<usize> = Vec::new();
         for (index, block) in function.blocks.iter().enumerate() {
             let BlockParts { opening, body, ending } = BlockParts::of(block);
@@ -161,7 +164,7 @@ impl CountingRewriter<'_> {
                 None => self.start_group(block, context),
             };
             group_of_block.push(group);
-            self.add_work(group, block);
+            self.add_work(group, block, &mut places);
 
             for instruction in body {
                 self.write_instruction(instruction, group, context, used_ids.contains(&instruction.id));
@@ -177,26 +180,42 @@ impl CountingRewriter<'_> {
 
     /// Adds a group whose first block is being written, and writes the code that counts and logs it.
     fn start_group(&mut self, block: &BasicBlock, context: u32) -> usize {
-        let code = self.runtime.code;
         let site = self
             .runtime
             .add_site(block.terminator().place, SiteRole::Block, &AccessTarget::default());
-        let counter = code.new_register();
-        code.add_to(counter, code.number(1));
-        self.probes.log(site, context, EventDetails::blank(code));
         self.groups.push(BlockGroup { site, ..BlockGroup::default() });
-        self.counters.push(counter);
+        self.first_slots
+            .push(self.probes.start_group(self.groups.len() as u32 - 1, site, context));
         self.groups.len() - 1
     }
 
-    /// Adds a block's instructions to what its group does on each line.
-    fn add_work(&mut self, group: usize, block: &BasicBlock) {
+    /// The number of the place that pays for each instruction of a function's blocks. Code that a compiler has added,
+    /// such as the guard of a loop, has no line, and is charged to the next line that does any work.
+    fn places_to_charge(&self, function: &Function) -> Vec<u32> {
+        let mut places = Vec::new();
+        let mut next_line = None;
+        for instruction in function.blocks.iter().flat_map(|block| &block.instructions).rev() {
+            let has_line = self.runtime.place(instruction.place).line.is_some();
+            if has_line && self.operations.of(instruction).is_some() {
+                next_line = Some(instruction.place);
+            }
+            places.push(next_line.unwrap_or(instruction.place));
+        }
+        places.reverse();
+        places
+    }
+
+    /// Adds a block's instructions to what its group does on each line. Each takes the next of `places`.
+    fn add_work(&mut self, group: usize, block: &BasicBlock, places: &mut impl Iterator<Item = u32>) {
         let group = &mut self.groups[group];
         group.labels.push(block.label);
         group.stretches.push(Vec::new());
-        for instruction in &block.instructions {
+        if self.operations.is_charged_to_callers(block) {
+            return;
+        }
+        for (instruction, place) in block.instructions.iter().zip(places) {
             if let Some(operations) = self.operations.of(instruction) {
-                *group.lines.entry(self.runtime.place(instruction.place)).or_default() += operations;
+                *group.lines.entry(self.runtime.place(place)).or_default() += operations;
             }
         }
     }
@@ -215,15 +234,15 @@ impl CountingRewriter<'_> {
                 code.store(self.call_contexts[&instruction.operand(0)], callee_context);
             }
             Op::DemoteToHelperInvocation => code.call(self.runtime.finish_function),
-            Op::Load => self.log_access(instruction, pointer, SiteRole::Read, group, context),
-            Op::Store => self.log_access(instruction, pointer, SiteRole::Write, group, context),
+            Op::Load => self.log_access(instruction, pointer, SiteRole::Read, group),
+            Op::Store => self.log_access(instruction, pointer, SiteRole::Write, group),
             Op::CopyMemory => {
-                self.log_access(instruction, instruction.operand(1), SiteRole::Read, group, context);
-                self.log_access(instruction, pointer, SiteRole::Write, group, context);
+                self.log_access(instruction, instruction.operand(1), SiteRole::Read, group);
+                self.log_access(instruction, pointer, SiteRole::Write, group);
             }
             _ if instruction.is_atomic() => {
                 let role = accesses::atomic_role(program, instruction, is_used);
-                self.log_access(instruction, pointer, role, group, context);
+                self.log_access(instruction, pointer, role, group);
             }
             _ => {
                 for pointer in accesses::unknown_accesses(program, instruction) {
@@ -237,14 +256,7 @@ impl CountingRewriter<'_> {
     }
 
     /// Writes the code that logs an access through `pointer`, if that points to a storage buffer or to workgroup memory.
-    fn log_access(
-        &mut self,
-        instruction: &Instruction,
-        pointer: u32,
-        role: SiteRole,
-        group: usize,
-        context: u32,
-    ) {
+    fn log_access(&mut self, instruction: &Instruction, pointer: u32, role: SiteRole, group: usize) {
         let runtime = self.runtime;
         let class = runtime.program.pointee(pointer).map(|(class, _)| class);
         if !class.is_some_and(|class| chain::is_shared(class) && class != spirv::StorageClass::Image) {
@@ -264,7 +276,8 @@ impl CountingRewriter<'_> {
             accesses::locate(runtime, &chain)
         };
         let site = runtime.add_site(instruction.place, role, &chain.target);
-        self.probes.log(site, context, details);
+        let events_before = self.groups[group].events() as u32;
+        self.probes.log(self.first_slots[group], events_before, site, details);
         self.groups[group]
             .stretches
             .last_mut()

@@ -1,25 +1,38 @@
-//! The functions that a counting module calls: one logs a sampled request, and one adds to a site's executions.
+//! The functions that a counting module calls to count a group of blocks and to log an access.
+//!
+//! They are small, since a driver inlines them at every block and access. A thread's counts are in one array, which it
+//! goes through in a loop as it ends. With a variable for each group, a large kernel would take many times as long to
+//! compile.
 
 use std::mem::offset_of;
 
-use spirv::{FunctionControl, Op};
+use spirv::{FunctionControl, Op, StorageClass};
 
-use crate::shader::instrument::record::SiteTally;
+use crate::shader::instrument::record::{ControlHeader, GroupTally};
 use crate::shader::instrument::runtime::{EventDetails, Runtime};
 
+/// The place in the log of a thread whose request is not in the sample.
+const NOT_LOGGED: u32 = u32::MAX;
 /// The multipliers of the hash, which is the finaliser of MurmurHash3.
 const MULTIPLIERS: [u32; 2] = [0x85EB_CA6B, 0xC2B2_AE35];
 
 /// Writes calls to the added functions, and at last the functions themselves.
 pub struct CountingProbes<'a> {
     runtime: &'a Runtime<'a>,
+    group_function: u32,
     log_function: u32,
-    add_function: u32,
+}
+
+/// The array in which a thread counts its executions of each group.
+#[derive(Clone, Copy)]
+pub struct ThreadCounts {
+    variable: u32,
+    length: u32,
 }
 
 impl<'a> CountingProbes<'a> {
     pub fn new(runtime: &'a Runtime<'a>) -> Self {
-        Self { runtime, log_function: runtime.code.new_id(), add_function: runtime.code.new_id() }
+        Self { runtime, group_function: runtime.code.new_id(), log_function: runtime.code.new_id() }
     }
 
     /// Writes the code that prepares a thread's events, and returns its first context: a hash of its subgroup's number
@@ -51,75 +64,146 @@ impl<'a> CountingProbes<'a> {
     /// The details of an access through a device address: the address's low word, and 16 more of its bits. The host
     /// knows where each buffer is, so the shader need not search the regions.
     pub fn locate_address(&self, pointer: u32) -> EventDetails {
-        let code = self.runtime.code;
+        let Runtime { code, program, values, .. } = self.runtime;
+        // A pointer to narrow numbers may be cast only in a module that can compute with them. Making one sees to that.
+        if let Some((_, pointee)) = program.pointee(pointer) {
+            values.make(pointee, code.number(0));
+        }
         let halves = code.emit_value(Op::Bitcast, code.vector_type(code.uint(), 2), &[pointer]);
         let element = code.component(halves, 1);
         EventDetails { address: code.component(halves, 0), element, ..EventDetails::blank(code) }
     }
 
-    /// Writes a call that logs an event at a site, if the request is in the sample. `context` is the register that
-    /// holds the request's context. Only a compute shader has a log.
-    pub fn log(&self, site: u32, context: u32, details: EventDetails) {
+    /// Writes a call that counts one execution of a group. If the request is in the sample, the call also takes room in the
+    /// log for all the group's events, and logs the first at `site`. `context` is the register that holds the request's
+    /// context. Returns the value that [`Self::log`] needs.
+    pub fn start_group(&self, group: u32, site: u32, context: u32) -> u32 {
+        let code = self.runtime.code;
+        let context = code.load(context);
+        let first_slot = code.emit_value(
+            Op::FunctionCall,
+            code.uint(),
+            &[self.group_function, code.number(group), context],
+        );
+        self.log(first_slot, 0, site, EventDetails { value: context, ..EventDetails::blank(code) });
+        first_slot
+    }
+
+    /// Writes a call that logs an event at a site, if the request is in the sample. The event has a literal number of the
+    /// group's events before it. Only a compute shader has a log.
+    pub fn log(&self, first_slot: u32, events_before: u32, site: u32, details: EventDetails) {
         let code = self.runtime.code;
         if self.runtime.program.is_compute() {
-            self.call(
+            let EventDetails { address, value, element } = details;
+            let call = [
                 self.log_function,
-                &[code.number(site), code.load(context), details.address, details.element],
-            );
+                first_slot,
+                code.number(events_before),
+                code.number(site),
+                address,
+                value,
+                element,
+            ];
+            code.emit_value(Op::FunctionCall, code.uint(), &call);
         }
     }
 
-    /// Writes a call that adds `count` to a site's executions.
-    pub fn add_executions(&self, site: u32, count: u32) {
-        self.call(self.add_function, &[self.runtime.code.number(site), count]);
-    }
-
-    /// Writes the functions that [`Self::log`] and [`Self::add_executions`] call.
-    pub fn write_functions(&self) {
+    /// Declares the counts of this many groups, and writes the functions that the calls above go to.
+    pub fn write_functions(&self, groups: u32) -> ThreadCounts {
         let runtime = self.runtime;
         let code = runtime.code;
-        if runtime.program.is_compute() {
-            self.write_function(self.log_function, |[site, context, address, element]| {
-                let chance = code.load(runtime.site_word(site, offset_of!(SiteTally, chance)));
-                let ticket = code.arithmetic(Op::ShiftRightLogical, context, code.number(1));
-                code.if_then(code.is_below(ticket, chance), || {
-                    runtime.append_event(site, EventDetails { address, value: context, element });
-                });
-            });
-        }
+        let array = code.new_type(Op::TypeArray, &[code.uint(), code.number(groups)]);
+        let counts =
+            ThreadCounts { variable: code.new_variable(StorageClass::Private, array, None), length: groups };
 
-        // 64-bit atomics are an optional feature, so the thread that makes the low word wrap adds the carry.
-        self.write_function(self.add_function, |[site, count]| {
+        self.write_function(self.group_function, |[group, context]| {
+            code.add_to(self.count_of(counts, group), code.number(1));
+            let chance = code.load(runtime.site_word(group, offset_of!(GroupTally, chance)));
+            let ticket = code.arithmetic(Op::ShiftRightLogical, context, code.number(1));
+            let skip = || code.number(NOT_LOGGED);
+            let [(slot, taken), (no_slot, skipped)] =
+                code.if_else(code.is_below(ticket, chance), || self.take_room(group), skip);
+            code.emit_value(Op::Phi, code.uint(), &[slot, taken, no_slot, skipped])
+        });
+        if runtime.program.is_compute() {
+            self.write_function(
+                self.log_function,
+                |[first_slot, events_before, site, address, value, element]| {
+                    code.if_then(code.not(code.equals(first_slot, NOT_LOGGED)), || {
+                        runtime.store_event(
+                            code.add(first_slot, events_before),
+                            site,
+                            EventDetails { address, value, element },
+                        );
+                    });
+                    first_slot
+                },
+            );
+        }
+        counts
+    }
+
+    /// Writes the code that takes room in the log for one execution of a group. Returns the first slot, which is
+    /// [`NOT_LOGGED`] if the log is full.
+    fn take_room(&self, group: u32) -> u32 {
+        let runtime = self.runtime;
+        let Runtime { code, registers, .. } = runtime;
+        let events = code.load(runtime.site_word(group, offset_of!(GroupTally, events)));
+        let logged = runtime.header_word(offset_of!(ControlHeader, totals.logged));
+        let index = runtime.atomic(Op::AtomicIAdd, logged, Some(events));
+
+        let capacity = code.load(registers.log_capacity);
+        let fits = code.and(
+            code.is_below(index, capacity),
+            code.not(code.is_below(code.subtract(capacity, index), events)),
+        );
+        code.select(fits, code.add(code.load(registers.log_start), index), code.number(NOT_LOGGED))
+    }
+
+    /// Writes the code that sets a thread's counts to zero.
+    pub fn clear(&self, counts: ThreadCounts) {
+        let code = self.runtime.code;
+        self.for_each_group(counts, |group| code.store(self.count_of(counts, group), code.number(0)));
+    }
+
+    /// Writes the code that adds a thread's counts to those of the dispatch.
+    pub fn report(&self, counts: ThreadCounts) {
+        let runtime = self.runtime;
+        let code = runtime.code;
+        self.for_each_group(counts, |group| {
+            let count = code.load(self.count_of(counts, group));
             code.if_then(code.is_nonzero(count), || {
-                let low = runtime.site_word(site, offset_of!(SiteTally, executions_low));
+                let low = runtime.site_word(group, offset_of!(GroupTally, executions_low));
                 let before = runtime.atomic(Op::AtomicIAdd, low, Some(count));
+                // 64-bit atomics are an optional feature, so the thread that makes the low word wrap adds the carry.
                 code.if_then(code.is_below(code.add(before, count), before), || {
-                    let high = runtime.site_word(site, offset_of!(SiteTally, executions_high));
+                    let high = runtime.site_word(group, offset_of!(GroupTally, executions_high));
                     runtime.atomic(Op::AtomicIAdd, high, Some(code.number(1)));
                 });
             });
         });
     }
 
-    fn call(&self, function: u32, arguments: &[u32]) {
+    fn for_each_group(&self, counts: ThreadCounts, body: impl FnOnce(u32)) {
         let code = self.runtime.code;
-        code.emit_value(
-            Op::FunctionCall,
-            code.declare_type(Op::TypeVoid, &[]),
-            &[&[function], arguments].concat(),
-        );
+        code.for_range(code.number(0), code.number(counts.length), code.number(1), body);
     }
 
-    /// Writes a function that takes `N` words and has no result. `body` is given the ids of the parameters.
-    fn write_function<const N: usize>(&self, id: u32, body: impl FnOnce([u32; N])) {
+    /// A pointer to the thread's count of the group whose index is the value `group`.
+    fn count_of(&self, counts: ThreadCounts, group: u32) -> u32 {
         let code = self.runtime.code;
-        let void = code.declare_type(Op::TypeVoid, &[]);
-        let signature = code.declare_type(Op::TypeFunction, &[&[void][..], &[code.uint(); N]].concat());
-        code.emit(Op::Function, &[void, id, FunctionControl::NONE.bits(), signature]);
+        code.access_chain(StorageClass::Private, code.uint(), &[counts.variable, group])
+    }
+
+    /// Writes a function from `N` words to a word. `body` is given the ids of the parameters, and returns that of the result.
+    fn write_function<const N: usize>(&self, id: u32, body: impl FnOnce([u32; N]) -> u32) {
+        let code = self.runtime.code;
+        let signature = code.declare_type(Op::TypeFunction, &vec![code.uint(); N + 1]);
+        code.emit(Op::Function, &[code.uint(), id, FunctionControl::NONE.bits(), signature]);
         let parameters = std::array::from_fn(|_| code.emit_value(Op::FunctionParameter, code.uint(), &[]));
         code.start_block(code.new_id());
-        body(parameters);
-        code.emit(Op::Return, &[]);
+        let result = body(parameters);
+        code.emit(Op::ReturnValue, &[result]);
         code.emit(Op::FunctionEnd, &[]);
     }
 }

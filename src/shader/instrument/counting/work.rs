@@ -1,13 +1,13 @@
 //! Counts the arithmetic of a SPIR-V instruction.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::ops::AddAssign;
 
 use spirv::{GlslStd450Op, Op, Scope};
 
 use super::data_flow::data_values;
 use crate::shader::instrument::chain;
-use crate::shader::instrument::program::{Instruction, SpirvProgram};
+use crate::shader::instrument::program::{BasicBlock, Function, Instruction, SpirvProgram};
 
 /// GPUs compute a reciprocal, a root, a logarithm or a sine at about a quarter of the rate of an addition.
 const SPECIAL_FUNCTION_SLOTS: f64 = 4.0;
@@ -69,6 +69,8 @@ pub struct OperationCounter<'a> {
     data: HashSet<u32>,
     /// The values that are operands of an addition or a subtraction of floats.
     addends: HashSet<u32>,
+    /// The only block of each helper, by the function's id. See [`Self::is_charged_to_callers`].
+    helpers: HashMap<u32, &'a BasicBlock<'a>>,
 }
 
 impl<'a> OperationCounter<'a> {
@@ -76,7 +78,7 @@ impl<'a> OperationCounter<'a> {
         let instructions = program.reachable_functions().flat_map(|(_, function)| function.instructions());
         let additions = instructions.filter(|instruction| matches!(instruction.op, Op::FAdd | Op::FSub));
         let addends = additions.flat_map(Instruction::inputs).copied().collect();
-        Self { program, device_lanes, data: data_values(program), addends }
+        Self { program, device_lanes, data: data_values(program), addends, helpers: helpers(program) }
     }
 
     /// The work of an instruction. `None` if it only gives the code its structure: compilers leave those under
@@ -98,6 +100,7 @@ impl<'a> OperationCounter<'a> {
                 Operations::floats(2.0 * products - count, products)
             }
             Op::CooperativeMatrixMulAddKHR => self.of_matrix_product(instruction).unwrap_or_default(),
+            Op::FunctionCall => self.of_call(instruction),
             Op::ExtInst => self.of_extended(instruction),
 
             Op::UDiv | Op::SDiv | Op::UMod | Op::SMod | Op::SRem => {
@@ -132,6 +135,30 @@ impl<'a> OperationCounter<'a> {
             }
             _ => Operations::default(),
         })
+    }
+
+    /// Whether a block is the whole of a helper: a function that a compiler has added to a shader with source lines, such
+    /// as naga's guarded division. A helper has no line of its own, so each call is charged for its work.
+    pub fn is_charged_to_callers(&self, block: &BasicBlock) -> bool {
+        self.helpers.values().any(|helper| helper.label == block.label)
+    }
+
+    /// The work of a call itself, which is none unless it goes to a helper.
+    fn of_call(&self, call: &Instruction) -> Operations {
+        let Some(helper) = self.helpers.get(&call.operand(0)) else { return Operations::default() };
+        // Helpers guard against bad operands, and a driver drops the guard of a constant one.
+        if call
+            .operands
+            .last()
+            .is_some_and(|&last| self.program.declarations.constant(last).is_some())
+        {
+            return self.integers(call, 1.0, 1.0);
+        }
+        let mut sum = Operations::default();
+        for operations in helper.instructions.iter().filter_map(|instruction| self.of(instruction)) {
+            sum += operations;
+        }
+        sum
     }
 
     fn integers(&self, instruction: &Instruction, count: f64, slots: f64) -> Operations {
@@ -202,6 +229,21 @@ impl<'a> OperationCounter<'a> {
             other => other.is_some_and(|ty| ty.op == Op::TypeFloat),
         }
     }
+}
+
+/// The only block of each function that has one block and no source line, in a shader whose entry point has lines.
+fn helpers<'a>(program: &'a SpirvProgram<'a>) -> HashMap<u32, &'a BasicBlock<'a>> {
+    let line_of =
+        |instruction: &Instruction| program.module.line_table.as_ref()?.place(instruction.place)?.line;
+    let has_lines =
+        |function: &Function| function.instructions().any(|instruction| line_of(instruction).is_some());
+    if !has_lines(&program.functions[&program.main()]) {
+        return HashMap::new();
+    }
+    let helpers = program
+        .reachable_functions()
+        .filter(|(_, function)| function.blocks.len() == 1 && !has_lines(function));
+    helpers.map(|(id, function)| (id, &function.blocks[0])).collect()
 }
 
 /// Whether an instruction's name is that of a comparison, such as `ULessThan`, or of logic on booleans.
