@@ -68,6 +68,9 @@ mod trace;
 
 pub mod bench_file;
 
+#[allow(unsafe_code, reason = "CUPTI and Vulkan are C interfaces")]
+mod counters;
+
 mod dawn;
 #[allow(unsafe_code, reason = "Vulkan is a C interface")]
 mod vulkan;

@@ -7,7 +7,7 @@ use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
 /// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
-const OURS: [&str; 14] = [
+const OURS: [&str; 15] = [
     "VK_EXT_robustness2",
     "VK_EXT_sampler_filter_minmax",
     "VK_EXT_scalar_block_layout",
@@ -15,6 +15,7 @@ const OURS: [&str; 14] = [
     "VK_KHR_acceleration_structure",
     "VK_KHR_maintenance4",
     "VK_KHR_maintenance5",
+    "VK_KHR_performance_query",
     "VK_KHR_pipeline_executable_properties",
     "VK_KHR_pipeline_library",
     "VK_KHR_portability_subset",

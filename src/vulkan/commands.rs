@@ -63,7 +63,7 @@ impl CommandResources {
 /// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
 pub struct CommandRecorder<'a> {
     context: &'a Arc<Context>,
-    raw: vk::CommandBuffer,
+    pub raw: vk::CommandBuffer,
     timestamps: Option<Owned<vk::QueryPool>>,
     /// The timestamp queries that are still to be written.
     unwritten: Range<u32>,
@@ -132,7 +132,11 @@ impl<'a> CommandRecorder<'a> {
             .src_access_mask(vk::AccessFlags::TRANSFER_WRITE)
             .dst_access_mask(vk::AccessFlags::HOST_READ);
         self.barrier(vk::PipelineStageFlags::TRANSFER, vk::PipelineStageFlags::HOST, to_host, &[]);
+        self.submit_as_recorded(what)
+    }
 
+    /// The same as [`Self::submit`], but adds no barrier, so the host may read nothing that the commands wrote.
+    pub fn submit_as_recorded(self, what: &str) -> Result<Vec<u64>> {
         let context = self.context;
         let device = &self.context.device;
         let buffers = [self.raw];
@@ -223,7 +227,7 @@ impl<'a> CommandRecorder<'a> {
     /// With no `spans`, all its passes are recorded. Otherwise each span of passes is recorded between two
     /// timestamps.
     pub fn run(&mut self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, spans: &[Range<usize>]) {
-        self.change_layouts(loaded, EVERYTHING, &sequence.enter);
+        self.enter(loaded, sequence);
         if spans.is_empty() {
             self.record_passes(loaded, sequence, 0..sequence.passes.len());
         }
@@ -232,6 +236,16 @@ impl<'a> CommandRecorder<'a> {
             self.record_passes(loaded, sequence, span.clone());
             self.write_timestamp();
         }
+        self.leave(loaded, sequence);
+    }
+
+    /// Records the full barrier that comes before a sequence, which puts its images into their first layouts.
+    pub fn enter(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence) {
+        self.change_layouts(loaded, EVERYTHING, &sequence.enter);
+    }
+
+    /// Records the return of a sequence's images to their resting layout.
+    pub fn leave(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence) {
         if !sequence.leave.is_empty() {
             self.change_layouts(loaded, EVERYTHING, &sequence.leave);
         }
@@ -240,10 +254,15 @@ impl<'a> CommandRecorder<'a> {
     /// Records a range of a sequence's passes, each after the barrier that it needs.
     fn record_passes(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, range: Range<usize>) {
         for index in range {
-            if let Some(changes) = &sequence.waits[index] {
-                self.change_layouts(loaded, sequence.scope, changes);
-            }
+            self.wait_before(loaded, sequence, index);
             self.record_pass(loaded, &sequence.passes[index]);
+        }
+    }
+
+    /// Records the barrier that one of a sequence's passes needs, if any.
+    pub fn wait_before(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, index: usize) {
+        if let Some(changes) = &sequence.waits[index] {
+            self.change_layouts(loaded, sequence.scope, changes);
         }
     }
 
@@ -265,7 +284,7 @@ impl<'a> CommandRecorder<'a> {
     }
 
     /// Records one dispatch or draw, with its pipeline, descriptor sets and push constants.
-    fn record_pass(&self, loaded: &'a LoadedPlan, pass: &'a BoundPass) {
+    pub fn record_pass(&self, loaded: &'a LoadedPlan, pass: &'a BoundPass) {
         let device = &self.context.device;
         let layout = &pass.compiled.layout;
         let bind_point =

@@ -13,12 +13,13 @@ use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 use super::DeviceOptions;
 use super::commands::{CommandRecorder, CommandResources};
 use super::context::Context;
+use super::counting::{CounterSource, SteppedPlan};
 use super::loaded_plan::LoadedPlan;
 use super::memory::{DeviceBuffer, DeviceObject};
 use super::pipeline::{self, CompiledPipeline};
 use crate::Result;
 use crate::plan::{
-    Contents, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan, PlanId,
+    Contents, Counters, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan, PlanId,
     ResourceId, Sample, Words,
 };
 use crate::recent::RecentCache;
@@ -47,6 +48,8 @@ pub struct VulkanExecutor {
     options: DeviceOptions,
     /// `None` until the first command buffer is recorded.
     commands: Option<CommandResources>,
+    /// `None` until counters are first read.
+    counters: Option<CounterSource>,
     /// Compiled pipelines, which are kept from one case to the next since most cases share them.
     compiled: RecentCache<PipelineKey, Arc<CompiledPipeline>>,
     /// Keeps one pipeline alive. With none alive, RADV frees its memory for code, which the DRM shim of an offline
@@ -72,6 +75,7 @@ impl VulkanExecutor {
             context: Context::open(options, timeout)?,
             options: options.clone(),
             commands: None,
+            counters: None,
             last_read: HashMap::new(),
             compiled: RecentCache::default(),
             last_inspected: None,
@@ -359,6 +363,16 @@ impl Executor for VulkanExecutor {
         let ticks = recorder.submit(&names.join("; "))?;
         let (pairs, _) = ticks.as_chunks();
         Ok(pairs.to_vec())
+    }
+
+    fn read_counters(&mut self, plan: PlanId) -> Result<Vec<Counters>> {
+        let loaded = &self.loaded_plans[&plan];
+        let mut plan = SteppedPlan { context: &self.context, commands: &mut self.commands, loaded };
+        let source = match &self.counters {
+            Some(source) => source,
+            None => self.counters.insert(CounterSource::open(&mut plan)?),
+        };
+        source.read(plan)
     }
 
     fn close(self: Box<Self>) -> Result<()> {

@@ -1,14 +1,16 @@
-//! A thin runtime on ash, and the executor that runs plans on Vulkan. Apart from the capture layer, all of vkarms's
-//! `unsafe` code is here.
+//! A thin runtime on ash, and the executor that runs plans on Vulkan. Apart from the capture layer and the
+//! sources of counters, all of vkarms's `unsafe` code is here.
 //!
 //! - `instance`, `physical`, `features` and `context` open a device.
 //! - `pipeline` compiles shaders, once `needs` has checked that the device supports them.
 //! - `loaded_plan` binds a plan's passes to buffers and images, and `barriers` works out the barriers between them.
 //! - `commands` records and submits that work, and `executor` drives all of it.
+//! - `counting` runs passes one at a time, for the hardware's counters to be read.
 
 mod barriers;
 mod commands;
 mod context;
+mod counting;
 mod descriptors;
 mod draw;
 mod executor;

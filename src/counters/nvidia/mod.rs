@@ -1,0 +1,97 @@
+//! NVIDIA's counters, through the "PM sampling" of CUPTI, a library that the user has and vkarms loads at run time.
+//!
+//! The hardware samples the whole device at a fixed interval, whoever's work is running. So each pass is submitted
+//! alone, and the sampler is started before it and stopped after it.
+
+mod calls;
+mod chip;
+mod cuda;
+mod cupti;
+mod metrics;
+mod sampler;
+mod search;
+
+use std::time::{Duration, Instant};
+
+use self::chip::{Chip, Configuration};
+use self::cupti::{Cupti, NameList};
+use self::metrics::Metric;
+use self::sampler::{CounterSampler, Pace};
+use super::busy;
+use super::runner::{PassRunner, run_in_steps};
+use super::rounds::{self, RunValues};
+use crate::plan::Counters;
+use crate::{Error, Result};
+
+/// The counters of one NVIDIA device.
+pub struct NvidiaCounters {
+    chip: Chip,
+    /// The metrics to read, in groups that each take one run.
+    groups: Vec<Vec<Metric>>,
+}
+
+impl NvidiaCounters {
+    /// Loads CUPTI, and chooses the metrics for the device that has this Vulkan `deviceUUID`. The plan keeps the device
+    /// busy meanwhile.
+    pub fn open(uuid: [u8; 16], runner: &mut dyn PassRunner) -> Result<Self> {
+        let device = cuda::find_device(uuid)?;
+        let cupti = Cupti::find(device.driver_major)?;
+        busy::while_running(runner, || Self::for_chip(Chip::open(cupti, device.index)?))
+    }
+
+    fn for_chip(chip: Chip) -> Result<Self> {
+        let groups = metrics::choose(&chip.metric_names()?, |group| Ok(configure(&chip, group)?.runs == 1))?;
+        sampler::log(format!("groups {groups:?}"));
+        if groups.is_empty() {
+            let name = chip.name.to_string_lossy();
+            return Err(chip.cupti.outdated(&format!("has no metric that vkarms knows for the chip {name}")));
+        }
+        Ok(Self { chip, groups })
+    }
+
+    /// Runs a plan once or more for each group of metrics, and returns the figures of one run of each pass.
+    pub fn read(&self, runner: &mut dyn PassRunner) -> Result<Vec<Counters>> {
+        let mut totals = vec![Vec::new(); runner.passes()];
+        let pace = Pace::new(&self.chip, longest_pass(runner)?);
+        let configurations: Vec<_> = self.groups.iter().map(|group| configure(&self.chip, group)).collect::<Result<_>>()?;
+        let mut kept: Option<CounterSampler> = None;
+        for (group, configuration) in self.groups.iter().zip(&configurations) {
+            let mut sampler = busy::while_running(runner, || {
+                std::thread::sleep(Duration::from_millis(sampler::knob("K_WARM", 0)));
+                match kept.take() {
+                Some(mut sampler) if sampler::knob("K_REUSE", 0) == 1 => sampler.switch_to(configuration).map(|()| sampler),
+                other => { drop(other); CounterSampler::new(&self.chip, configuration, pace) }
+            }})?;
+            let run = rounds::median_run(self.groups.len(), || sample_run(runner, &mut sampler, group))?;
+            for (pass, values) in totals.iter_mut().zip(run) {
+                pass.extend(group.iter().zip(values));
+            }
+            kept = Some(sampler);
+        }
+
+        let passes: Vec<Counters> = totals.iter().map(|pass| metrics::interpret(pass)).collect();
+        if passes.iter().all(|pass| pass.cycles == Some(0)) {
+            return Err(Error::Unsupported("the GPU's counters saw no shader run".into()));
+        }
+        Ok(passes)
+    }
+}
+
+fn configure<'a>(chip: &'a Chip, group: &[Metric]) -> Result<Configuration<'a>> {
+    chip.configure(NameList::new(group.iter().map(|metric| metric.name.as_str())))
+}
+
+/// Runs the plan once, and returns roughly how long its longest pass takes.
+fn longest_pass(runner: &mut dyn PassRunner) -> Result<Duration> {
+    let times = run_in_steps(runner, None, |run_pass| {
+        let start = Instant::now();
+        run_pass()?;
+        Ok(start.elapsed())
+    })?;
+    Ok(times.into_iter().max().unwrap_or_default())
+}
+
+/// Runs the plan once, and samples each of its passes.
+fn sample_run(runner: &mut dyn PassRunner, sampler: &mut CounterSampler, group: &[Metric]) -> Result<RunValues> {
+    run_in_steps(runner, None, |run_pass| { let t = metrics::total(group, &sampler.sample(run_pass)?); sampler::log(format!("total {t:.1?}")); Ok(t) })
+}
