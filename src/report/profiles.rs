@@ -18,13 +18,15 @@ pub fn profiled<'a>(entries: &'a [ArmEntry<'a>]) -> Vec<ProfiledArm<'a>> {
         .collect()
 }
 
-/// The entries of each case of a suite, starting with the case in which the arms take longest together. That is where
-/// speed matters most.
+/// The entries of each case of a suite. The case whose fastest arm takes longest comes first, since that is where there
+/// is most to gain.
 pub fn cases_slowest_first<'suite, 'a>(suite: &'suite SuiteResults<'a>) -> Vec<&'suite [ArmEntry<'a>]> {
-    let total_us =
-        |entries: &[ArmEntry]| -> f64 { entries.iter().filter_map(|entry| entry.result.time.p10_us).sum() };
+    let best_us = |entries: &[ArmEntry]| {
+        let times = entries.iter().filter_map(|entry| entry.result.time.p10_us);
+        times.reduce(f64::min).unwrap_or_default()
+    };
     let mut cases: Vec<_> = suite.cases().collect();
-    cases.sort_by(|a, b| total_us(b).total_cmp(&total_us(a)));
+    cases.sort_by(|a, b| best_us(b).total_cmp(&best_us(a)));
     cases
 }
 

@@ -77,7 +77,7 @@ fn time_us(arm: &ProfiledArm) -> f64 {
     arm.entry.result.time.p10_us.unwrap_or_default()
 }
 
-/// The profiled arms of the case in which they take longest together, since that is where speed matters most.
+/// The profiled arms of a suite's slowest case.
 fn slowest_case<'a>(suite: &'a SuiteResults) -> Vec<ProfiledArm<'a>> {
     cases_slowest_first(suite)
         .first()
@@ -85,10 +85,18 @@ fn slowest_case<'a>(suite: &'a SuiteResults) -> Vec<ProfiledArm<'a>> {
         .unwrap_or_default()
 }
 
-/// Says how the first arm differs from the fastest of the others, the largest differences first.
+/// What ranks an arm against its rivals: its time on a GPU, and else the share of its cost that is waste.
+fn rank(arm: &ProfiledArm) -> f64 {
+    if arm.profile.bound_from == Some(BoundSource::Model) {
+        return arm.profile.findings.iter().map(|finding| finding.share).sum();
+    }
+    time_us(arm)
+}
+
+/// Says how the first arm differs from the best of the others, the largest differences first.
 fn describe_differences(arms: &[ProfiledArm], at_case: &str) -> Option<String> {
     let (first, others) = arms.split_first()?;
-    let second = others.iter().min_by(|a, b| time_us(a).total_cmp(&time_us(b)))?;
+    let second = others.iter().min_by(|a, b| rank(a).total_cmp(&rank(b)))?;
     if first.profile.model.is_none() || second.profile.model.is_none() {
         return None;
     }
@@ -97,7 +105,7 @@ fn describe_differences(arms: &[ProfiledArm], at_case: &str) -> Option<String> {
     for figure in &COMPARED {
         let Some((from, to)) = (figure.of)(first.profile).zip((figure.of)(second.profile)) else { continue };
         let ratio = from.max(to) / from.min(to);
-        if ratio >= LEAST_DIFFERENCE {
+        if ratio >= LEAST_DIFFERENCE && ratio.is_finite() {
             let format = figure.format;
             differences.push((ratio, format!("{} from {} to {}", figure.name, format(from), format(to))));
         }
@@ -124,7 +132,7 @@ fn describe_bounds(arms: &[ProfiledArm], at_case: &str) -> Vec<String> {
         let verb = is_or_are(arms.len());
         sentences.push(match bound.zip(*source) {
             Some((bound, BoundSource::Model)) => {
-                format!("{subject} would be bound by {} on a GPU, in the model{advice}.", bound_name(bound))
+                format!("{subject} {verb} bound by {} in the model{advice}.", bound_name(bound))
             }
             Some((bound, _)) => {
                 format!(
@@ -147,11 +155,12 @@ fn describe_bounds(arms: &[ProfiledArm], at_case: &str) -> Vec<String> {
 /// The clause that names the line of an arm's costliest finding or, if it has none, its costliest line.
 fn where_to_look(arm: ProfiledArm) -> String {
     if let Some(finding) = arm.profile.findings.first() {
-        return format!("; look first at {}, for its {}", finding.shortest(), finding.kind);
+        return format!("; look first at {}, where {}", finding.shortest(), finding.message);
     }
-    match arm.costliest_lines().first() {
-        Some(line) => format!("; the model finds no waste, and the costliest line is {}", line.shortest()),
-        None => String::new(),
+    match arm.costliest_lines()[..] {
+        [] => String::new(),
+        [only] if only.line.is_none() => "; there is no finding".into(),
+        [line, ..] => format!("; there is no finding, and the cost is highest at {}", line.shortest()),
     }
 }
 
