@@ -48,6 +48,7 @@ mod process;
 
 pub mod drivers;
 mod node;
+mod nvdisasm;
 
 mod plan;
 

@@ -78,6 +78,15 @@ use_slang() {
         "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore --target "$prefix/wheel" slangtorch==1.3.22 >&2
 }
 
+# NVIDIA's disassembler, from its makers' wheel. It needs no GPU.
+use_nvdisasm() {
+    local prefix=$toolchain/slang nvdisasm_version=13.5.76
+    install_packages slang python=3.12 pip || return 1
+    export VKARMS_NVDISASM=$toolchain/nvdisasm-$nvdisasm_version/nvidia/cu13/bin/nvdisasm
+    [[ -x $VKARMS_NVDISASM ]] || "$prefix/bin/python" -m pip install --quiet --no-deps --root-user-action ignore \
+        --target "$toolchain/nvdisasm-$nvdisasm_version" "nvidia-cuda-nvdisasm==$nvdisasm_version" >&2
+}
+
 # The programs that `capture` is tested on beside Dawn: ncnn, from its makers' wheel, and vkcube with a display for it.
 use_clients() {
     local prefix=$toolchain/clients
@@ -115,6 +124,6 @@ use_all() {
     export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
     use_shaderc && use_lavapipe && use_old_mesa && use_slang && use_registry && use_old_layer && use_clients &&
-        install_packages lint shellcheck=0.11.0 ruff=0.14 &&
+        use_nvdisasm && install_packages lint shellcheck=0.11.0 ruff=0.14 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

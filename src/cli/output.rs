@@ -112,7 +112,9 @@ impl Destination {
         if self.json {
             outcomes.push(print(&document.to_json()));
         } else {
-            let mut text = pressure_diagnostics::render(document, screen) + &screen.tables(&make_tables());
+            let mut text = pressure_diagnostics::render(document, screen);
+            text += &tables::machine_code::render_listings(document, screen);
+            text += &screen.tables(&make_tables());
             if !text.is_empty() {
                 text.push('\n');
             }

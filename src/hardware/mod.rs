@@ -2,9 +2,11 @@
 //!
 //! [`describe`] is the main entry point. `parts` matches the driver's executables to the pipeline's modules, `units`
 //! converts each driver's statistics to common units, `generations` recognises the GPU, and [`occupancy`] predicts how
-//! much of that GPU a shader can fill. Separately, [`pressure`] finds the live registers at each source line.
+//! much of that GPU a shader can fill. Separately, [`pressure`] finds the live registers at each source line,
+//! and [`machine_code`] reads NVIDIA's pipeline caches and the listings of the code in them.
 
 mod generations;
+pub mod machine_code;
 pub mod occupancy;
 mod parts;
 pub mod pressure;
@@ -16,10 +18,12 @@ use indexmap::IndexSet;
 pub use self::generations::{NVIDIA, generation_of, generation_of_chip};
 use self::occupancy::{Occupancy, ResourceUsage};
 pub use self::parts::match_executables;
-pub use self::units::RADV;
+pub use self::units::{RADV, is_nvidias_own_driver};
 use crate::plan::{Executable, Inspection, Module, PipelineSpec, Stage};
 use crate::results::{Device, Limiter, Pipeline};
 
+/// The name of the internal representation that lists the machine code.
+pub const ASSEMBLY_NAME: &str = "Assembly";
 /// The start of the note on a row whose machine code also holds another stage.
 pub const MERGED_NOTE_PREFIX: &str = "the driver merged it with";
 

@@ -28,6 +28,11 @@ pub fn is_amds_own_driver(device: &Device) -> bool {
     matches!(device.driver_id, Some(AMD_PROPRIETARY | AMD_OPEN_SOURCE))
 }
 
+/// Whether the device runs on the driver that NVIDIA makes, and not on NVK.
+pub fn is_nvidias_own_driver(device: &Device) -> bool {
+    device.driver_id == Some(NVIDIA)
+}
+
 /// Fills in a row from an executable's statistics. For an unknown driver, only the subgroup size is filled in.
 pub fn convert(row: &mut Pipeline, device: &Device, executable: &Executable, model: Option<OccupancyModel>) {
     // AMD's own driver reports the workgroup size in place of the subgroup size.

@@ -212,6 +212,8 @@ pub struct Inspection {
     pub driver_ms: f64,
     /// What was changed or assumed for this driver.
     pub notes: Vec<String>,
+    /// On NVIDIA's own driver, where internal representations were asked for: a cache that holds only this pipeline.
+    pub pipeline_cache: Option<Vec<u8>>,
 }
 
 /// What `VK_KHR_pipeline_executable_properties` gave for one piece of machine code. A driver may merge

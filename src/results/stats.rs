@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Envelope};
+use super::{Device, Envelope, InstructionMix};
 
 /// One run of `stats`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -166,6 +166,10 @@ pub struct Pipeline {
     pub code_bytes: Option<u64>,
     /// The instructions in the machine code.
     pub instructions: Option<u64>,
+    /// What those instructions are. It is known on NVIDIA's own driver, where a command has listed the machine code.
+    pub instruction_mix: Option<InstructionMix>,
+    /// Why NVIDIA's machine code could not be listed, if that failed. A missing `nvdisasm` is only a note.
+    pub listing_error: Option<String>,
     /// The driver's estimate of the cycles that one subgroup takes.
     pub cycles: Option<u64>,
     /// The driver's estimate of the cycles for each subgroup when enough are resident to hide latency.

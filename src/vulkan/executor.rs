@@ -185,7 +185,8 @@ impl Executor for VulkanExecutor {
         let compiled = CompiledPipeline::new(&context, &pipeline, representations)?;
         let compiled = self.last_inspected.insert(compiled);
         let inspection = std::mem::take(&mut compiled.inspection);
-        if representations && inspection.executables.iter().all(|found| found.representations.is_empty()) {
+        let has_texts = inspection.executables.iter().any(|found| !found.representations.is_empty());
+        if representations && !has_texts && inspection.pipeline_cache.is_none() {
             notes.push("this driver offers no internal representations to save".into());
         }
 

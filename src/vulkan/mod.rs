@@ -23,6 +23,7 @@ mod memory;
 mod needs;
 mod physical;
 mod pipeline;
+mod pipeline_cache;
 pub mod queries;
 mod ray_tracing;
 mod registry;

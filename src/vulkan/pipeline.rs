@@ -12,7 +12,7 @@ use super::layout::PipelineLayout;
 use super::needs::stage_flag;
 use super::physical::PhysicalDevice;
 use super::subgroups::{SubgroupSettings, SubgroupSupport};
-use super::{graphics, matrices, ray_tracing, statistics};
+use super::{graphics, matrices, pipeline_cache, ray_tracing, statistics};
 use crate::plan::reflection::{DescriptorKind, Reflection};
 use crate::plan::{Inspection, Module, PipelineSpec, StageFamily, SubgroupRequest};
 use crate::shader::adapt;
@@ -70,6 +70,8 @@ impl CompiledPipeline {
         let layout = PipelineLayout::new(context, pipeline)?;
         let mut common =
             CommonCreateInfo::new(pipeline, &layout, statistics::flags(context, representations))?;
+        let cache = if representations { pipeline_cache::create_on_nvidia(context)? } else { None };
+        common.cache = cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.raw);
 
         let shaders = pipeline
             .modules()
@@ -115,6 +117,7 @@ impl CompiledPipeline {
             compile_ms: time.as_secs_f64() * 1e3,
             driver_ms: start.elapsed().as_secs_f64() * 1e3,
             notes,
+            pipeline_cache: cache.map(|cache| pipeline_cache::read(context, &cache)).transpose()?,
         };
         Ok(Self { handle, layout, inspection, is_built_in: module.kernel.is_built_in() })
     }
@@ -149,11 +152,7 @@ fn create_compute(
         .layout(common.layout);
     info.p_next = common.next();
     // SAFETY: the module's needs and limits were checked, and the layout is its own.
-    timed(|| unsafe {
-        context
-            .device
-            .create_compute_pipelines(vk::PipelineCache::null(), &[info], None)
-    })
+    timed(|| unsafe { context.device.create_compute_pipelines(common.cache, &[info], None) })
 }
 
 /// Removes the modules' request for maximal reconvergence if the device lacks that. Returns a note if it did.
@@ -167,6 +166,8 @@ pub fn drop_reconvergence(context: &Context, modules: &mut [Module]) -> Result<O
 pub struct CommonCreateInfo {
     pub flags: vk::PipelineCreateFlags,
     pub layout: vk::PipelineLayout,
+    /// The cache to compile into, or null.
+    pub cache: vk::PipelineCache,
     /// The flags in 64 bits with the descriptor heap bit, for shaders that read descriptor heaps and so have no
     /// layout.
     heap_flags: Option<vk::PipelineCreateFlags2CreateInfoKHR<'static>>,
@@ -174,15 +175,16 @@ pub struct CommonCreateInfo {
 
 impl CommonCreateInfo {
     fn new(pipeline: &PipelineSpec, layout: &PipelineLayout, flags: vk::PipelineCreateFlags) -> Result<Self> {
+        let cache = vk::PipelineCache::null();
         if !pipeline.declares(Capability::DescriptorHeapEXT) {
-            return Ok(Self { flags, layout: layout.handle.raw, heap_flags: None });
+            return Ok(Self { flags, layout: layout.handle.raw, cache, heap_flags: None });
         } else if !layout.sets.is_empty() {
             return Err(Error::Unsupported(
                 "it has both heaps and bindings, and only its program knows how they map".into(),
             ));
         }
         let heap_flags = Some(vk::PipelineCreateFlags2CreateInfoKHR::default());
-        Ok(Self { flags, layout: vk::PipelineLayout::null(), heap_flags })
+        Ok(Self { flags, layout: vk::PipelineLayout::null(), cache, heap_flags })
     }
 
     /// The create info's `pNext`, which points into `self`. Call this after the last change to `flags`.

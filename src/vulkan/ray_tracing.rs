@@ -41,12 +41,7 @@ pub fn create(
     let extension = khr::ray_tracing_pipeline::Device::new(&context.instance.raw, &context.device);
     // SAFETY: the device was checked for these stages, and each group names stages of the right kinds.
     timed(|| unsafe {
-        extension.create_ray_tracing_pipelines(
-            vk::DeferredOperationKHR::null(),
-            vk::PipelineCache::null(),
-            &[info],
-            None,
-        )
+        extension.create_ray_tracing_pipelines(vk::DeferredOperationKHR::null(), common.cache, &[info], None)
     })
 }
 

@@ -7,6 +7,7 @@
 //! report on pipelines.
 
 mod client;
+mod disassembly;
 pub mod pool;
 mod protocol;
 mod remote;

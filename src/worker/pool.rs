@@ -9,6 +9,7 @@ use std::time::Instant;
 
 use indexmap::IndexSet;
 
+use super::disassembly;
 use super::targets::{TargetChoice, TargetError, TargetWorker, Targets};
 use super::{Launcher, ShaderCompiler};
 use crate::plan::{Module, PipelineState, StageFamily, SubgroupRequest};
@@ -282,14 +283,23 @@ impl<'a> PoolThread<'a> {
         self.effort.driver_ms += inspection.driver_ms;
 
         let mut inspected = Vec::new();
-        for (row, (_, executable)) in rows
+        for (mut row, (_, executable)) in rows
             .into_iter()
             .zip(hardware::match_executables(&pipeline, &inspection.executables))
         {
-            let texts = executable
+            let mut texts = executable
                 .map(|executable| executable.representations.clone())
                 .unwrap_or_default();
+            if let (Some(cache), Some(executable)) = (&inspection.pipeline_cache, executable)
+                && let Some(listing) = disassembly::list(&mut row, cache, executable)
+            {
+                texts.push((hardware::ASSEMBLY_NAME.into(), listing));
+            }
             inspected.push((Pipeline { target: target_name.clone(), ..row }, texts));
+        }
+        // Ctrl-C also ends the disassembler, whose failure is then not worth reporting.
+        if inspection.pipeline_cache.is_some() && self.progress.cancelled() {
+            return Err(Error::Interrupted);
         }
         Ok(inspected)
     }

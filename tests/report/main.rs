@@ -6,6 +6,7 @@ mod common;
 mod failures;
 mod findings;
 mod formats;
+mod machine_code;
 
 use std::collections::BTreeMap;
 use std::path::Path;

@@ -7,9 +7,10 @@ use super::running::BenchFileArgs;
 use crate::stats::Order;
 use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
 
-/// Replaces the help of `--target` for `explain`, which needs an AMD target.
+/// Replaces the help of `--target` for `explain`, which learns more from some drivers than from others.
 const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, such as gfx1201 or steamdeck, or `live` if \
-    this machine's driver is RADV. Other targets give statistics, but no registers by line [default: gfx1201]";
+    this machine's driver is RADV. On NVIDIA's driver, `live` gives the machine code instead of registers by line. \
+    Other targets give only statistics [default: gfx1201]";
 
 #[derive(clap::Args)]
 pub struct StatsArgs {
@@ -51,7 +52,8 @@ pub struct StatsArgs {
     /// Sort the rows, with the worst first [default: as the paths were given]
     #[arg(long, value_enum, value_name = "BY", num_args = 0..=1, default_missing_value = "worst")]
     pub sort: Option<Order>,
-    /// Save the driver's internal representations, such as its assembly, under this folder
+    /// Save the driver's internal representations, such as its assembly, under this folder. NVIDIA's
+    /// machine code needs nvdisasm
     #[arg(long, value_name = "FOLDER")]
     pub isa: Option<PathBuf>,
     #[command(flatten)]

@@ -7,14 +7,12 @@ use std::sync::Mutex;
 use crate::commands::stats::{JobResult, StatsJob};
 use crate::files;
 use crate::hardware::pressure::{self, AcoError};
-use crate::hardware::{self, RADV};
+use crate::hardware::{self, ASSEMBLY_NAME, RADV};
 use crate::plan::{LineTable, Stage, StageFamily};
 use crate::results::{Device, Explained, Pipeline, Pressure, Problem};
 use crate::shader::Purpose;
 use crate::worker::pool::{InspectedRow, PoolThread};
 
-/// The name of the internal representation in which RADV gives the machine code.
-const ASSEMBLY_NAME: &str = "Assembly";
 /// If the computed peak differs from the driver's by more registers than this, the IR is taken to have been misread.
 const PEAK_TOLERANCE: u64 = 1;
 
@@ -51,7 +49,8 @@ impl SourceTexts {
 
 /// Compiles a job for the thread's target, and returns an explanation for each row of the job's result.
 ///
-/// The explanations' own `row` fields are left for the caller to fill in. On a driver other than RADV they stay empty.
+/// The explanations' own `row` fields are left for the caller to fill in. On a driver other than RADV, the
+/// explanations hold at most the machine code.
 pub fn explain_job(
     thread: &mut PoolThread,
     job: &StatsJob,
@@ -64,6 +63,11 @@ pub fn explain_job(
         |thread| job.run(thread, true),
     );
     let mut explanations = vec![Explained::default(); plain.rows.len()];
+    for (inspected, explained) in plain.rows.iter().zip(&mut explanations) {
+        if is_radv || hardware::is_nvidias_own_driver(&device) {
+            explained.machine_code = representation(inspected, ASSEMBLY_NAME).map(Into::into);
+        }
+    }
     let Some(modules_with_lines) = modules_with_lines.filter(|_| !plain.rows.is_empty()) else {
         return (explanations, plain);
     };
@@ -79,7 +83,6 @@ pub fn explain_job(
 
     for (inspected, explained) in plain.rows.iter().zip(&mut explanations) {
         let (row, _) = inspected;
-        explained.machine_code = representation(inspected, ASSEMBLY_NAME).map(Into::into);
         explained.register_limit = hardware::register_limit(&device, row);
 
         let Some(inspected_with_lines) = take_matching_row(&mut with_lines.rows, row) else { continue };

@@ -2,15 +2,18 @@
 //!
 //! Each shader is compiled twice. The first compile is that of [`stats`](stats::stats), and gives the shader's row. The
 //! second keeps the source lines, and gives the IR that is analysed. `docs/explain.md` describes the command.
+//!
+//! NVIDIA's own driver keeps no lines, so there the first compile is the only one, and it gives the machine code.
 
 mod analysis;
 mod pairs;
 
 use self::analysis::SourceTexts;
 use super::stats;
-use crate::hardware::RADV;
+use crate::hardware::{self, RADV};
+use crate::nvdisasm::DisassemblerError;
 use crate::paths::tidy;
-use crate::results::{Explained, Explanation, Problem, Stats};
+use crate::results::{Explained, Explanation, Pipeline, Problem, Stats, Target};
 use crate::{Progress, Result};
 
 /// The target that is used if neither a target nor a device is named.
@@ -24,7 +27,8 @@ pub struct Options {
     pub shaders: stats::Options,
 }
 
-/// Explains every shader on every AMD target. A failure is listed in the record's `errors`, and the rest goes on.
+/// Explains every shader on every AMD target, and lists its machine code on NVIDIA's own driver.
+/// A failure is listed in the record's `errors`, and the rest goes on.
 ///
 /// If exactly two paths are given, the record also pairs each shader under the first with its match under the second.
 pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation> {
@@ -40,13 +44,12 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
         mut envelope, targets, robust_buffer_access, subgroup_size, includes, pipelines: rows, ..
     } = stats;
 
-    if !targets.iter().any(|target| target.device.driver_id == Some(RADV)) {
-        let message = format!(
-            "only Mesa's driver for AMD tells which registers are live; add --target {DEFAULT_TARGET}"
-        );
-        for target in &targets {
-            envelope.errors.push(Problem::of_target(target.name.clone(), message.clone()));
-        }
+    // A listing that failed has its own entry among the errors.
+    let was_listed = |row: &Pipeline| row.instruction_mix.is_some() || row.listing_error.is_some();
+    if !targets.iter().any(|target| target.device.driver_id == Some(RADV)) && !rows.iter().any(was_listed) {
+        envelope
+            .errors
+            .extend(targets.iter().filter_map(|target| nothing_to_explain(target, &rows)));
     }
 
     let pipelines: Vec<Explained> = rows
@@ -68,4 +71,16 @@ pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation
         sources: sources.into_map(),
         includes,
     })
+}
+
+/// Says why a target gave neither live registers nor machine code, unless that is only because no shader compiled.
+fn nothing_to_explain(target: &Target, rows: &[Pipeline]) -> Option<Problem> {
+    let message = if !hardware::is_nvidias_own_driver(&target.device) {
+        format!("only Mesa's driver for AMD tells which registers are live; add --target {DEFAULT_TARGET}")
+    } else if rows.iter().any(|row| row.target == target.name) {
+        DisassemblerError::NotInstalled.to_string()
+    } else {
+        return None;
+    };
+    Some(Problem::of_target(target.name.clone(), message))
 }

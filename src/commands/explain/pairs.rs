@@ -32,7 +32,7 @@ struct PairingGroup {
 pub fn pair_rows(pipelines: &[Explained], old_root: &Path, new_root: &Path) -> Vec<[usize; 2]> {
     let mut groups = IndexMap::<PairingKey, PairingGroup>::new();
     for (index, Explained { row, pressure, .. }) in pipelines.iter().enumerate() {
-        if pressure.peak.is_none() {
+        if pressure.peak.is_none() && row.instruction_mix.is_none() {
             continue;
         }
         let path = Path::new(&row.name);

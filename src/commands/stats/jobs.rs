@@ -166,6 +166,10 @@ impl StatsJob {
             let source = self.sources.iter().find(|source| source.request.kernel.to_string() == row.name);
             row.relative_path = source.and_then(|source| source.relative_path.clone());
             row.variant.clone_from(&self.variant);
+            // The shader keeps its row, so the problem names no file. All shaders with the same cause then share one.
+            if let Some(message) = &row.listing_error {
+                result.errors.push(Problem { target: target.clone(), ..Problem::new(message) });
+            }
         }
         result
     }

@@ -9,6 +9,7 @@ mod cross;
 mod explain;
 pub mod failures;
 mod lowering;
+mod machine_code;
 mod speed;
 mod stats;
 mod tune;
@@ -56,7 +57,9 @@ fn findings(document: &Document) -> Vec<String> {
         Document::Suite(record) => vec![suite_records::present(record).answer],
         Document::Peer(record) => vec![peer_finding(record)],
         Document::Tune(record) => tune::findings(record),
-        Document::Explain(record) => vec![explain::finding(record)],
+        Document::Explain(record) => {
+            vec![machine_code::finding(record).unwrap_or_else(|| explain::finding(record))]
+        }
         Document::Capture(record) => vec![capture::finding(record)],
     }
 }

@@ -31,9 +31,12 @@ pub fn tables(record: &Explanation) -> Vec<Table> {
     peaks.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
     if has_pressure {
         peaks.notes.push(METHOD_NOTE.into());
+    } else {
+        peaks.title = "Registers and occupancy".into();
     }
 
     let mut tables = vec![peaks];
+    tables.extend(super::machine_code::tables(shaders.iter().map(|shader| &shader.row)));
     tables.extend(compared_pairs(record).map(|[old, new]| changes_table(&old, &new)));
     tables
 }

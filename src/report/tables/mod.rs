@@ -11,6 +11,7 @@ pub mod devices;
 pub mod diff;
 pub mod explain;
 pub mod lowering;
+pub mod machine_code;
 mod peer;
 pub mod stats;
 pub mod tune;

@@ -36,6 +36,7 @@ pub fn tables(record: &Stats) -> Vec<Table> {
     main.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
 
     let mut tables = vec![main];
+    tables.extend(super::machine_code::tables(&record.pipelines));
     if let Some(raw) = raw_statistics_table(&record.pipelines) {
         tables.push(raw);
     }

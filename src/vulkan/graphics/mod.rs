@@ -74,9 +74,5 @@ pub fn create(
         .layout(common.layout)
         .render_pass(pass.raw);
     // SAFETY: the modules' needs and limits were checked, and all the state was checked or made to fit them.
-    Ok(timed(|| unsafe {
-        context
-            .device
-            .create_graphics_pipelines(vk::PipelineCache::null(), &[info], None)
-    }))
+    Ok(timed(|| unsafe { context.device.create_graphics_pipelines(common.cache, &[info], None) }))
 }
