@@ -18,6 +18,7 @@ mod machine_code;
 mod measurement;
 mod nullable;
 mod peer;
+mod profile;
 mod stats;
 mod tune;
 
@@ -34,11 +35,13 @@ pub use lowering::*;
 pub use machine_code::*;
 pub use measurement::*;
 pub use peer::*;
+pub use profile::*;
 pub use stats::*;
 pub use tune::*;
 
 pub use crate::plan::{
-    ArmId, Case, Deviation, Device, DeviceKind, HazardKind, Limits, Metrics, Place, Queue,
+    ArmId, Bound, Case, Counters, Deviation, Device, DeviceKind, HardwareUnit, HazardKind, Limits, Metrics,
+    Place, Queue,
 };
 
 /// Implements `Deref` from a struct to a part that serde flattens into it. The part's fields then read as the struct's
