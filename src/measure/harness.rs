@@ -11,7 +11,7 @@ use super::second_trial::SecondTrial;
 use super::task::CheckTurn;
 use super::trial::Trial;
 use super::{ArmBuild, ArmResult, ArmRun, BlockExecutions, DeviceSession, Mode, Task, TaskResults};
-use crate::plan::{CaseArms, Device, Outputs, Plan, PlanContext, Reference, Workload};
+use crate::plan::{Capacity, CaseArms, Device, Outputs, Plan, PlanContext, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
 use crate::worker::ShaderCompiler;
@@ -175,11 +175,22 @@ impl<'a> Harness<'a> {
 
     /// Builds an arm's plan without loading it.
     pub fn plan(&mut self, workload: &dyn Workload, build: &ArmBuild) -> Result<Plan> {
-        let planner = Planner {
-            workload,
-            context: &self.context,
-            forced_subgroup_size: self.session.forced_subgroup_size,
-        };
+        self.plan_with_room(workload, build, &[])
+    }
+
+    /// Like [`Self::plan`], but gives the arm's buffers the capacities that they had in an earlier run.
+    pub fn plan_with_room(
+        &mut self,
+        workload: &dyn Workload,
+        build: &ArmBuild,
+        capacities: &[Capacity],
+    ) -> Result<Plan> {
+        let mut context = self.context.clone();
+        for capacity in capacities {
+            context.needed.insert(capacity.name.clone(), capacity.available);
+        }
+        let planner =
+            Planner { workload, context: &context, forced_subgroup_size: self.session.forced_subgroup_size };
         planner.plan(&mut self.shaders, build)
     }
 

@@ -3,6 +3,8 @@
 //! A guard is a check that WGSL requires a compiler to add, such as a clamp on an index. A switch, as in
 //! `tint-no-loops`, turns a kind of guard off. A remedy is a change to the source that makes a guard unnecessary.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize, Serializer};
 
 use super::{Case, Device, Envelope, Measurement, Pipeline, Place, Ratio, Time, nullable};
@@ -49,6 +51,11 @@ pub struct LoweredKernel {
     /// Where Tint guards it, in the order of the source.
     #[serde(default)]
     pub guards: Vec<Guard>,
+    /// How often each kind of Tint's guards runs, and what it adds to the machine code.
+    #[serde(default)]
+    pub guard_totals: Vec<GuardTotal>,
+    /// The threads of all its dispatches in one run of the arm `timed_in`, if its guards were counted there.
+    pub threads: Option<u64>,
 }
 
 impl LoweredKernel {
@@ -106,8 +113,25 @@ pub struct Guard {
     pub place: Place,
     /// The number of guards.
     pub count: u64,
+    /// How often they run, over all threads, in one run of the arm that the kernel was timed in.
+    pub executions: Option<u64>,
     /// The start of that line.
     pub source: Option<String>,
+}
+
+/// All the guards of one kind that Tint adds to a kernel.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GuardTotal {
+    /// The kind of guard.
+    pub kind: GuardKind,
+    /// The number of guards. The zeroing of all workgroup memory is one guard, which each thread runs once.
+    pub count: u64,
+    /// How often they run, as in [`Guard::executions`].
+    pub executions: Option<u64>,
+    /// For each target that counts instructions: those in Tint's machine code, less those with this kind switched off.
+    /// It is negative if the guards make the code shorter, as when they stop a loop from unrolling.
+    pub added_instructions: BTreeMap<String, i64>,
 }
 
 /// A check that Tint adds.
@@ -121,6 +145,42 @@ pub enum GuardKind {
     Clamp,
     /// A check of an integer divisor.
     Division,
+    /// The zeroing of workgroup memory. It belongs to no statement, so only a [`GuardTotal`] has this kind.
+    Zeroing,
+}
+
+impl GuardKind {
+    pub(crate) const ALL: [Self; 4] = [Self::Clamp, Self::Loop, Self::Zeroing, Self::Division];
+
+    /// The build that has this kind switched off.
+    pub(crate) fn build_without(self) -> &'static str {
+        match self {
+            Self::Loop => "tint-no-loops",
+            Self::Clamp => "tint-no-bounds",
+            Self::Division => "tint-no-division",
+            Self::Zeroing => "tint-no-zeroing",
+        }
+    }
+
+    /// Its name in JSON and in tables.
+    pub(crate) fn name(self) -> &'static str {
+        match self {
+            Self::Loop => "loop",
+            Self::Clamp => "clamp",
+            Self::Division => "division",
+            Self::Zeroing => "zeroing",
+        }
+    }
+
+    /// What a sentence calls the guards of this kind.
+    pub(crate) fn prose_name(self) -> &'static str {
+        match self {
+            Self::Loop => "loop guards",
+            Self::Clamp => "index clamps",
+            Self::Division => "division guards",
+            Self::Zeroing => "zeroing of workgroup memory",
+        }
+    }
 }
 
 /// The remedies that helped, as a diff. What it does to each kernel is in [`LoweredKernel::patched`].
@@ -212,9 +272,14 @@ impl Build {
         self.measurement.as_ref().is_some_and(Measurement::is_wrong)
     }
 
+    /// The build's statistics on a target.
+    pub(crate) fn pipeline_on(&self, target: &str) -> Option<&Pipeline> {
+        self.pipelines.iter().find(|pipeline| pipeline.target == target)
+    }
+
     /// The size of the build's machine code on a target.
     pub(crate) fn code_bytes_on(&self, target: &str) -> Option<u64> {
-        self.pipelines.iter().find(|pipeline| pipeline.target == target)?.code_bytes
+        self.pipeline_on(target)?.code_bytes
     }
 
     /// The build's time. Every field is `None` unless it was timed.

@@ -28,6 +28,18 @@ fn is_unsigned_minimum(instruction: &Instruction) -> bool {
     instruction.class.opcode == Op::ExtInst && instruction.operands.contains(&minimum)
 }
 
+/// Where a guard stands in a module. A clamp may also be the author's own `min`, which looks the same.
+#[derive(Clone, Copy, Debug)]
+pub struct GuardSite {
+    pub kind: GuardKind,
+    /// The number of the `OpLine` in force there.
+    pub line: Option<u32>,
+    /// The label of the block that runs the guard. For a loop, that is the block that tests the counter.
+    pub block: Word,
+    /// Whether it is a minimum whose result is used as an index.
+    pub is_index: bool,
+}
+
 /// A module, indexed by id.
 pub struct ModuleIndex<'a> {
     module: &'a dr::Module,
@@ -175,28 +187,58 @@ impl<'a> ModuleIndex<'a> {
         DIVISION_PREFIXES.iter().any(|prefix| name.starts_with(prefix))
     }
 
-    /// Each loop counter, checked division and unsigned minimum, with the number of the `OpLine` in force there.
-    pub fn guards_by_line(&self) -> Vec<(Option<u32>, GuardKind)> {
+    /// Each loop counter, checked division and unsigned minimum.
+    pub fn guard_sites(&self) -> Vec<GuardSite> {
         let mut unset_counters: HashSet<Word> = self.loop_counters().into_iter().collect();
-        let mut guards = Vec::new();
+        let clamps = self.clamps();
+        let mut sites = Vec::new();
         let mut line = None;
-        for instruction in self.code() {
+        for (block, instruction) in self.code_by_block() {
+            let site = |kind| GuardSite { kind, line, block, is_index: false };
             match (instruction.class.opcode, &instruction.operands[..]) {
                 (Op::Line, [_, Operand::LiteralBit32(number), _]) => line = Some(*number),
                 (Op::NoLine, _) => line = None,
                 // A counter is declared at the top of its function, but first set where its loop starts.
                 (Op::Store, [Operand::IdRef(variable), ..]) if unset_counters.contains(variable) => {
                     unset_counters.remove(variable);
-                    guards.push((line, GuardKind::Loop));
+                    let block = self.block_that_tests(*variable).unwrap_or(block);
+                    sites.push(GuardSite { block, ..site(GuardKind::Loop) });
                 }
                 (Op::FunctionCall, _) if self.is_checked_division(instruction) => {
-                    guards.push((line, GuardKind::Division));
+                    sites.push(site(GuardKind::Division));
                 }
-                _ if is_unsigned_minimum(instruction) => guards.push((line, GuardKind::Clamp)),
+                _ if is_unsigned_minimum(instruction) => {
+                    let is_index = instruction.result_id.is_some_and(|id| clamps.contains(&id));
+                    sites.push(GuardSite { is_index, ..site(GuardKind::Clamp) });
+                }
                 _ => {}
             }
         }
-        guards
+        sites
+    }
+
+    /// Every instruction inside a function, after the label of its block.
+    fn code_by_block(&self) -> impl Iterator<Item = (Word, &'a Instruction)> {
+        let blocks = self.module.functions.iter().flat_map(|function| &function.blocks);
+        blocks.flat_map(|block| {
+            let label = block.label_id().unwrap_or_default();
+            block.instructions.iter().map(move |instruction| (label, instruction))
+        })
+    }
+
+    /// The label of the block that tests whether a loop's counter has run out. That is the counter's first load.
+    fn block_that_tests(&self, counter: Word) -> Option<Word> {
+        let (block, _) = self.code_by_block().find(|(_, instruction)| {
+            instruction.class.opcode == Op::Load && ids(instruction).next() == Some(counter)
+        })?;
+        Some(block)
+    }
+
+    /// The label of the first block of the first entry point, which each thread runs once.
+    pub fn entry_block(&self) -> Option<Word> {
+        let entry = ids(self.module.entry_points.first()?).next();
+        let function = self.module.functions.iter().find(|function| function.def_id() == entry)?;
+        function.blocks.first()?.label_id()
     }
 
     /// The number of private or local arrays that are set to zero, by an initialiser or by a store.

@@ -59,3 +59,35 @@ fn two_versions_are_compared_by_their_code() {
     let same = page("explain", &[shader("old.comp", 7), shader("new.comp", 7)], json!([[0, 1]]));
     assert!(same.contains("Both shaders have the same machine code."), "{same}");
 }
+
+#[test]
+fn lowering_says_which_instructions_a_guard_adds() {
+    let build = |compiler: &str, classes: Value, instructions: u64| {
+        let mut row = shader("blur.wgsl", 0);
+        row["instructions"] = json!(instructions);
+        row["instruction_mix"]["classes"] = classes;
+        let counts = json!({
+            "instructions": 90, "clamps": 0, "loops": 1, "loop_guards": 1, "zeroed_shared_bytes": 0,
+            "zeroed_private_arrays": 0, "division_guards": 0, "atomics": 0,
+        });
+        json!({ "compiler": compiler, "compiler_options": "", "counts": counts, "pipelines": [row] })
+    };
+    let kernel = json!({
+        "name": "blur.wgsl",
+        "threads": 64,
+        "builds": [
+            build("tint", json!({ "integer": 46, "global": 5, "control": 3 }), 54),
+            build("tint-no-loops", json!({ "integer": 40, "global": 5, "move": 1, "control": 1 }), 47),
+        ],
+        "guard_totals": [{ "kind": "loop", "count": 1, "executions": 640, "added_instructions": { "H100": 7 } }],
+    });
+    let record = json!({
+        "format": 2, "command": "lowering", "date": "2026-01-01T00:00:00Z", "robust_buffer_access": true,
+        "kernels": [kernel],
+    });
+    let folder = tempfile::tempdir().unwrap();
+    report(folder.path(), &[("run.json", record)], "page.md").exits(0);
+    let page = std::fs::read_to_string(folder.path().join("page.md")).unwrap();
+    let row = r"| blur.wgsl | loop | 1 | 640 | 10.0 | \+7 | \+6 integer, +2 control, -1 move | 54 |";
+    assert!(page.contains(row), "{page}");
+}

@@ -4,6 +4,7 @@
 mod common;
 mod compilers;
 mod cross;
+mod guard_counts;
 mod lowering;
 mod patch;
 #[cfg(unix)]

@@ -26,9 +26,15 @@ pub struct KernelBuilds {
     pub builds: Vec<CompiledKernel>,
     /// The arm and case in which the builds ran, once they have.
     pub timed_in: Option<TimedIn>,
+    /// The threads that ran it there, once its guards have been counted.
+    pub threads: Option<u64>,
 }
 
 impl KernelBuilds {
+    pub fn new(kernel: WgslKernel, builds: Vec<CompiledKernel>) -> Self {
+        Self { kernel, builds, timed_in: None, threads: None }
+    }
+
     /// The kernel's build in this configuration, if it has one.
     pub fn build(&self, config: BuildConfig) -> Option<&CompiledKernel> {
         self.builds.iter().find(|build| build.config == config)
@@ -46,6 +52,8 @@ pub struct CompiledKernel {
     pub rewrite: Rewrite,
     /// Where the guards are. They are found only for the plain Tint build.
     pub guards: Vec<Guard>,
+    /// The same build with source lines, in which the guards were found.
+    pub module_with_lines: Option<Module>,
 }
 
 impl CompiledKernel {
@@ -56,7 +64,14 @@ impl CompiledKernel {
             counts: count_contents(&module)?,
             ..Build::default()
         };
-        Ok(Self { config, module, record, rewrite: Rewrite::default(), guards: Vec::new() })
+        Ok(Self {
+            config,
+            module,
+            record,
+            rewrite: Rewrite::default(),
+            guards: Vec::new(),
+            module_with_lines: None,
+        })
     }
 }
 
@@ -69,7 +84,7 @@ pub fn compile_all(
 ) -> (Vec<KernelBuilds>, Vec<Error>) {
     let mut kernels: Vec<KernelBuilds> = kernels
         .into_iter()
-        .map(|kernel| KernelBuilds { kernel, builds: Vec::new(), timed_in: None })
+        .map(|kernel| KernelBuilds::new(kernel, Vec::new()))
         .collect();
     let configs = BuildConfig::all();
     let total = (kernels.len() * configs.len()) as u64;
@@ -213,7 +228,7 @@ fn compile_unchanged(
 
     let mut build = CompiledKernel::new(config, compiler.module(&request)?)?;
     if config == BuildConfig::plain(Compiler::Tint) {
-        build.guards = find_guards(compiler, &request, &build.record.counts);
+        (build.guards, build.module_with_lines) = find_guards(compiler, &request, &build.record.counts);
     }
     Ok(Some(build))
 }

@@ -4,10 +4,12 @@
 //! each remedy, which is a change that the kernel's author could make. `docs/webgpu.md` describes the command.
 
 // `inputs`, `options` and `kernels` find the kernels. `builds` compiles each in every configuration, with help from
-// `guards` and `remedies`. `statistics` and `timing` measure the builds. For `--patch`, `patch` chooses and writes the
-// remedies that helped, and `patcher` measures them together first.
+// `guards` and `remedies`. `statistics` and `timing` measure the builds, and `executions` counts how often the guards
+// run. For `--patch`, `patch` chooses and writes the remedies that helped, and `patcher` measures them together
+// first.
 mod builds;
 mod config;
+mod executions;
 mod guards;
 mod inputs;
 mod kernels;
@@ -39,7 +41,7 @@ const DEFAULT_ITERATIONS: u32 = 50;
 const UNTIMED_FILE_WARNING: &str =
     "a WGSL file alone has no inputs, so it is not timed; give a bench file that runs it";
 const UNTIMED_CPU_WARNING: &str =
-    "nothing is timed, since this is a CPU driver; add --iterations to time it anyway";
+    "nothing is timed or counted, since this is a CPU driver; add --iterations to run it anyway";
 
 /// Builds each kernel in every way, counts what each build's SPIR-V holds, and measures the builds on each target.
 /// A kernel that does not compile goes into the record's `errors`, and the others are kept.
@@ -87,7 +89,13 @@ pub fn lowering(options: &Options, progress: &dyn Progress) -> Result<Lowering> 
         } else {
             mode = Mode::Time(schedule);
             record.device = Some(harness.device().clone());
-            let mut timer = BuildTimer { harness, mode: &mode, record: &mut record, warnings: &mut warnings };
+            let mut timer = BuildTimer {
+                harness,
+                mode: &mode,
+                counts_guards: true,
+                record: &mut record,
+                warnings: &mut warnings,
+            };
             record.stopped = timer.run(cases, &mut kernels).err().map(|error| error.to_string());
         }
     }
@@ -120,12 +128,13 @@ fn schedule(options: &Options) -> Result<Schedule> {
 
 /// Adds the kernels and the warnings to the record.
 fn finish_record(mut record: Lowering, kernels: Vec<KernelBuilds>, warnings: &Warnings) -> Lowering {
-    for KernelBuilds { kernel, builds, timed_in } in kernels {
+    for KernelBuilds { kernel, builds, timed_in, threads } in kernels {
         let guards = builds.iter().flat_map(|build| build.guards.clone()).collect();
         let builds = builds.into_iter().map(|build| build.record).collect();
-        record
-            .kernels
-            .push(LoweredKernel { name: kernel.name, timed_in, guards, builds });
+        let mut kernel =
+            LoweredKernel { name: kernel.name, timed_in, guards, builds, threads, guard_totals: Vec::new() };
+        kernel.guard_totals = guards::totals(&kernel);
+        record.kernels.push(kernel);
     }
     record.warnings = warnings.lines();
 

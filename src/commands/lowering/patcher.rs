@@ -62,7 +62,7 @@ impl Patcher<'_, '_> {
             {
                 let unmeasured_plain = CompiledKernel { record: Build::default(), ..plain.clone() };
                 let builds = vec![patched, unmeasured_plain];
-                pairs.push(KernelBuilds { kernel: built.kernel.clone(), builds, timed_in: None });
+                pairs.push(KernelBuilds::new(built.kernel.clone(), builds));
                 indices.push(index);
             }
         }
@@ -91,6 +91,7 @@ impl Patcher<'_, '_> {
         statistics::add_rows(&self.options.targets, kernels, record, self.progress)?;
         let Some(harness) = &mut self.harness else { return Ok(()) };
         let cases = options::make_cases(self.selections, harness)?;
-        BuildTimer { harness, mode: self.mode, record, warnings: self.warnings }.run(cases, kernels)
+        BuildTimer { harness, mode: self.mode, counts_guards: false, record, warnings: self.warnings }
+            .run(cases, kernels)
     }
 }

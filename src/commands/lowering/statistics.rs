@@ -8,7 +8,7 @@ use super::builds::KernelBuilds;
 use crate::plan::{Module, PipelineState, SubgroupRequest};
 use crate::results::{Lowering, Pipeline, Problem};
 use crate::worker::{Targets, pool};
-use crate::{Error, Progress, Result};
+use crate::{Error, Progress, Result, hardware};
 
 /// One job for the pool of workers: a build's module, with the name of its kernel.
 struct NamedBuild<'a> {
@@ -41,8 +41,12 @@ pub fn add_rows(
     }
     let subgroups = SubgroupRequest::default().or_size(targets.device.wave);
     let compiled = pool::run(&jobs, targets, progress, |thread, job| {
+        // Other drivers count their instructions themselves, but NVIDIA's have to be listed.
+        let needs_listing = thread
+            .target()
+            .is_some_and(|target| hardware::is_nvidias_own_driver(&target.device));
         let mut rows =
-            thread.inspect(vec![job.module.clone()], subgroups, PipelineState::default(), false)?;
+            thread.inspect(vec![job.module.clone()], subgroups, PipelineState::default(), needs_listing)?;
         let (row, _representations) = rows.swap_remove(0);
         // The raw statistics of a thousand builds would dwarf the rest of the record, and `stats` can show them.
         Ok(Pipeline { name: job.kernel_name.into(), raw: IndexMap::new(), ..row })
@@ -59,7 +63,13 @@ pub fn add_rows(
         let builds = kernels.iter_mut().flat_map(|kernel| &mut kernel.builds);
         for (build, answer) in builds.zip(finished.answers) {
             match answer {
-                Some(Ok(row)) => build.record.pipelines.push(row),
+                Some(Ok(row)) => {
+                    if let Some(why) = &row.listing_error {
+                        let message = format!("counting instructions: {why}");
+                        record.skipped.push(problem(Error::Unsupported(message)));
+                    }
+                    build.record.pipelines.push(row);
+                }
                 None | Some(Err(Error::Interrupted)) => {}
                 Some(Err(error @ (Error::Crashed(_) | Error::TimedOut(_)))) => {
                     record.errors.push(problem(error));

@@ -4,19 +4,22 @@
 
 use super::builds::KernelBuilds;
 use super::config::{BuildConfig, SourceChange};
-use crate::Result;
+use super::executions::{self, VerifiedArm};
 use crate::commands::recorder::Warnings;
 use crate::measure::estimate::{paired_ratio, summarise};
 use crate::measure::{ArmBuild, ArmOutcome, ArmResult, ArmRun, Harness, Mode, Task, TimestampSplit};
-use crate::plan::{ArmId, CaseArms, Draft};
+use crate::plan::{ArmId, Capacity, CaseArms, Draft};
 use crate::results::{Identity, Lowering, Measurement, Problem, Ratio, TimedIn};
 use crate::shader::{Compiler, Toolchain};
+use crate::{Error, Result};
 
 /// Runs kernels' builds on a harness. Their measurements go into the builds, and any problems into the record.
 pub struct BuildTimer<'t, 'a> {
     pub harness: &'t mut Harness<'a>,
     /// Whether the builds are timed, or only checked.
     pub mode: &'t Mode,
+    /// Whether one more run then counts how often Tint's guards run.
+    pub counts_guards: bool,
     pub record: &'t mut Lowering,
     pub warnings: &'t mut Warnings,
 }
@@ -37,8 +40,13 @@ impl BuildTimer<'_, '_> {
                     .iter_mut()
                     .filter(|kernel| kernel.timed_in.is_none() && !passes_of(kernel, &draft).is_empty())
                     .collect();
-                if !in_this_arm.is_empty() {
-                    self.time_in_arm(&case, id, &draft, &mut in_this_arm)?;
+                if in_this_arm.is_empty() {
+                    continue;
+                }
+                let capacities = self.time_in_arm(&case, id, &draft, &mut in_this_arm)?;
+                if let Some(capacities) = capacities.as_deref().filter(|_| self.counts_guards) {
+                    let arm = VerifiedArm { workload: &*case.workload, id, draft: &draft, capacities };
+                    self.count_guards(&arm, &mut in_this_arm)?;
                 }
             }
         }
@@ -47,13 +55,15 @@ impl BuildTimer<'_, '_> {
 
     /// Times these kernels in one arm, whose plan is `draft`. That takes one task, with a copy of the arm for each
     /// configuration in which any of the kernels has a build.
+    ///
+    /// Returns the capacities with which the arm ran under plain Tint, unless it did not run or was wrong.
     fn time_in_arm(
         &mut self,
         case: &CaseArms,
         id: &ArmId,
         draft: &Draft,
         kernels: &mut [&mut KernelBuilds],
-    ) -> Result<()> {
+    ) -> Result<Option<Vec<Capacity>>> {
         let workload = &*case.workload;
         let mut task = Task::new(workload, self.mode);
         // Every build's output is compared with that of a bench file's reference, built as it is written.
@@ -88,8 +98,13 @@ impl BuildTimer<'_, '_> {
             self.warnings.add_at(&id.arm, warning);
         }
         self.record.errors.extend(results.errors);
+        let mut capacities = None;
         for result in results.arms {
             let config = result.task_index.map(|index| configs[index]);
+            if config == Some(BuildConfig::plain(Compiler::Tint)) {
+                let run = result.ran().filter(|run| !run.measurement.is_wrong());
+                capacities = run.map(|run| run.plan.capacities.clone());
+            }
             self.add_result(result, config, draft, kernels);
         }
 
@@ -97,6 +112,18 @@ impl BuildTimer<'_, '_> {
             add_ratios(kernel, results.timer_step_us);
             kernel.timed_in =
                 Some(TimedIn { suite: workload.suite().into(), arm: id.arm.clone(), case: workload.case() });
+        }
+        Ok(capacities)
+    }
+
+    /// Counts how often the guards of these kernels run in one arm. A failure costs only the counts.
+    fn count_guards(&mut self, arm: &VerifiedArm, kernels: &mut [&mut KernelBuilds]) -> Result<()> {
+        match executions::count(self.harness, arm, kernels) {
+            Err(error @ Error::Interrupted) => return Err(error),
+            Err(error) => self
+                .warnings
+                .add_at(&arm.id.arm, &format!("its guards are not counted: {error}")),
+            Ok(()) => {}
         }
         Ok(())
     }

@@ -5,23 +5,16 @@ use indexmap::IndexSet;
 
 use super::guards::describe_guarded_loops;
 use super::rows::{BuildRow, TargetView, add_statistics, build_name};
+use super::totals::describe_totals;
 use crate::measure::ties::is_decisive;
 use crate::report::ratios::interval_cell;
 use crate::report::tables::at_case;
-use crate::results::{Build, LoweredKernel, Lowering, Ratio, source_of};
+use crate::results::{Build, GuardKind, LoweredKernel, Lowering, Ratio, source_of};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
 use crate::words::change;
 
 /// How many kernels each table shows.
 const MAX_KERNELS: usize = 3;
-
-/// The build that has each kind of guard switched off, and the name of that kind.
-const GUARD_SWITCHES: [(&str, &str); 4] = [
-    ("tint-no-bounds", "index clamps"),
-    ("tint-no-loops", "loop guards"),
-    ("tint-no-zeroing", "zeroing of workgroup memory"),
-    ("tint-no-division", "division guards"),
-];
 
 /// What Tint's lowering costs one kernel on one target. The cost is in time where that was measured, or else in code
 /// size, or else in SPIR-V instructions.
@@ -158,6 +151,7 @@ impl<'a> KernelCost<'a> {
     /// A paragraph on the size of the cost, its cause, the guarded loops and the remedies.
     fn describe(&self) -> String {
         let mut sentences = vec![self.describe_size(), self.describe_cause()];
+        sentences.extend(describe_totals(self.kernel, self.view));
         if let Some(loops) = describe_guarded_loops(self.kernel) {
             sentences.push(loops);
         }
@@ -194,9 +188,9 @@ impl<'a> KernelCost<'a> {
     fn describe_cause(&self) -> String {
         // Every cost here is a multiple of the cost of Tint's plain build.
         let cost_of = |compiler| self.relative_to_tint(self.kernel.build(compiler)?);
-        let costliest_guard = GUARD_SWITCHES
+        let costliest_guard = GuardKind::ALL
             .into_iter()
-            .filter_map(|(compiler, guard)| Some((guard, cost_of(compiler)?)))
+            .filter_map(|kind| Some((kind.prose_name(), cost_of(kind.build_without())?)))
             .filter(|(_, cost_without)| *cost_without < 1.0)
             .min_by(|(_, a), (_, b)| a.total_cmp(b));
         if !self.has_twin() {

@@ -18,6 +18,8 @@ struct GuardedLine<'a> {
     /// All the line's guards, such as `1 loop guard, 2 clamps`.
     description: String,
     kernels: Vec<&'a str>,
+    /// How often the line's guards run, in those of the kernels where that was counted.
+    executions: Option<u64>,
 }
 
 /// A row for each guarded line, in the order of the source.
@@ -28,10 +30,16 @@ pub fn lines_table(record: &Lowering) -> Table {
             let first = &guards[0];
             let description = joined(guards.iter().map(count_guards), ", ");
             let key = (&first.place, description.clone());
-            let line = lines
-                .entry(key)
-                .or_insert(GuardedLine { first, description, kernels: Vec::new() });
+            let line = lines.entry(key).or_insert(GuardedLine {
+                first,
+                description,
+                kernels: Vec::new(),
+                executions: None,
+            });
             line.kernels.push(&kernel.name);
+            if let Some(executions) = total_executions(guards) {
+                line.executions = Some(line.executions.unwrap_or(0).saturating_add(executions));
+            }
         }
     }
     let lines: Vec<GuardedLine> = lines.into_values().collect();
@@ -41,6 +49,7 @@ pub fn lines_table(record: &Lowering) -> Table {
     table.column(ColumnRole::Answer, "guards", |line| {
         Cell::from(&line.description).toned(Tone::Poor, line.first.kind == GuardKind::Loop)
     });
+    table.column(ColumnRole::Answer, ">runs", |line| Cell::count(line.executions));
     table.column(ColumnRole::Answer, "source", |line| {
         truncate(&printable_source(line.first.source.as_deref().unwrap_or_default()), MAX_SOURCE_LENGTH)
     });
@@ -52,7 +61,17 @@ pub fn lines_table(record: &Lowering) -> Table {
     if all_guards.any(|guard| guard.kind == GuardKind::Division) {
         table.notes.push("A driver folds the check of a constant divisor away.".into());
     }
+    if lines.iter().any(|line| line.executions.is_some() && line.kernels.len() > 1) {
+        table.notes.push("Where kernels share a line, their runs are added up.".into());
+    }
     table
+}
+
+/// How often these guards run in all, if that is known for each.
+fn total_executions(guards: &[Guard]) -> Option<u64> {
+    guards
+        .iter()
+        .try_fold(0, |sum: u64, guard| Some(sum.saturating_add(guard.executions?)))
 }
 
 /// Such as `2 clamps`.
@@ -61,6 +80,7 @@ fn count_guards(guard: &Guard) -> String {
         GuardKind::Loop => "loop guard",
         GuardKind::Clamp => "clamp",
         GuardKind::Division => "division guard",
+        GuardKind::Zeroing => "zeroing",
     };
     counted(guard.count as usize, noun)
 }

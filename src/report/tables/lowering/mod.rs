@@ -7,17 +7,17 @@ mod costliest;
 mod guards;
 pub mod patch;
 pub mod rows;
+mod totals;
 
 use indexmap::IndexMap;
 
 use self::rows::{BuildRow, add_statistics, all_rows, build_name, builds, is_plain, plain_rows};
 use super::CPU_CAVEAT;
-use crate::measure::ties::is_decisive;
 use crate::report::ratios::{interval_cell, ratio_cell};
 use crate::report::{distinct, problems};
 use crate::results::{Counts, LoweredKernel, Lowering};
 use crate::table::{Cell, ColumnRole, FailedArm, Table, Unit, Weight};
-use crate::words::{change, listed};
+use crate::words::listed;
 
 /// With more kernels than this, a terminal shows only the costliest unless `--wide` is given.
 const MAX_KERNELS_IN_FULL: usize = 8;
@@ -29,7 +29,8 @@ pub fn tables(record: &Lowering) -> Vec<Table> {
     // If no kernel stands out as costly, this table is the main one however long it is.
     let compilers_weight = if tables.is_empty() { Weight::Usual } else { long_weight };
     tables.push(Table { weight: compilers_weight, ..compilers_table(record) });
-    for table in [guards::lines_table(record), spirv_counts_table(record), switches_table(record)] {
+    let details = [guards::lines_table(record), spirv_counts_table(record), switches_table(record)];
+    for table in totals::tables(record).into_iter().chain(details) {
         tables.push(Table { weight: long_weight, ..table });
     }
     tables.retain(|table| !table.rows.is_empty());
@@ -155,10 +156,7 @@ fn switches_table(record: &Lowering) -> Table {
     let mut table = Table::over("What each switch changes", &pairs);
     table.column(ColumnRole::Name, "kernel", |(row, _)| &row.kernel.name);
     table.column(ColumnRole::Key, "build", |(row, _)| build_name(row.build));
-    table.column(ColumnRole::Answer, ">time", |(row, _)| match row.view.ratio(&row.build.to_default) {
-        Some(ratio) if is_decisive(ratio) => Cell::number(Some(ratio.value), change),
-        _ => row.comparison_cell(&row.build.to_default),
-    });
+    table.column(ColumnRole::Answer, ">time", |(row, _)| row.change_cell());
     table.column(ColumnRole::Key, "target", |(row, _)| row.view.target);
     let mut add_difference = |name, field: &dyn Fn(BuildRow) -> Option<u64>| {
         table.column(ColumnRole::Detail, name, |&(row, plain)| {
@@ -169,6 +167,7 @@ fn switches_table(record: &Lowering) -> Table {
     add_difference(">registers", &|row| row.statistic(|stats| stats.registers));
     add_difference(">scratch B", &|row| row.statistic(|stats| stats.scratch_bytes));
     add_difference(">code B", &|row| row.statistic(|stats| stats.code_bytes));
+    add_difference(">instructions", &|row| row.statistic(|stats| stats.instructions));
     add_difference(">SPIR-V instructions", &|row| Some(row.build.counts.instructions));
 
     let mut table = table.finish();

@@ -1,10 +1,12 @@
 //! What the tables of `lowering` share: a row for each build of each kernel, as one target sees it.
 
+use crate::measure::ties::is_decisive;
 use crate::report::distinct;
 use crate::report::ratios::comparison_cell;
 use crate::report::tables::at_case;
 use crate::results::{Build, LoweredKernel, Lowering, Pipeline, Ratio};
 use crate::table::{Cell, ColumnRole, TableBuilder};
+use crate::words::change;
 
 const COMPILERS: [&str; 3] = ["shaderc", "tint", "naga"];
 
@@ -35,7 +37,7 @@ impl<'a> TargetView<'a> {
 
     /// A build's statistics on this target.
     pub fn pipeline(self, build: &Build) -> Option<&Pipeline> {
-        build.pipelines.iter().find(|pipeline| pipeline.target == self.target)
+        build.pipeline_on(self.target)
     }
 
     /// The bytes of a build's machine code on this target, unless that is unknown or 0.
@@ -73,6 +75,14 @@ impl BuildRow<'_> {
         match self.view.ratio(ratio) {
             Some(ratio) => comparison_cell(Some(ratio)),
             None => Cell::default(),
+        }
+    }
+
+    /// How the build's time differs from that of its compiler's plain build, if it was measured on this row's target.
+    pub fn change_cell(self) -> Cell {
+        match self.view.ratio(&self.build.to_default) {
+            Some(ratio) if is_decisive(ratio) => Cell::number(Some(ratio.value), change),
+            _ => self.comparison_cell(&self.build.to_default),
         }
     }
 

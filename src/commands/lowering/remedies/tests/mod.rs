@@ -34,7 +34,7 @@ fn apply_to_files(remedy_name: &str, files: &[(&str, &str)]) -> Option<String> {
     for line in 1..=text.lines().count() as u32 {
         for kind in [GuardKind::Loop, GuardKind::Clamp] {
             let place = Place { file: Some(path.into()), line: Some(line), function: Some("f".into()) };
-            guards.push(Guard { kind, place, count: 1, source: None });
+            guards.push(Guard { kind, place, count: 1, executions: None, source: None });
         }
     }
 
