@@ -82,7 +82,11 @@ impl<'a> TotalRow<'a> {
         if facts.is_empty() {
             facts.push("once".into());
         }
-        format!("{}, {}", self.total.kind.name(), facts.join(" and "))
+        let tint = self.kernel.build("tint");
+        let stops_unrolling = self.total.kind == GuardKind::Loop
+            && tint.is_some_and(|tint| self.kernel.stops_unrolling(tint, self.view.target));
+        let cause = if stops_unrolling { " (a loop is no longer unrolled)" } else { "" };
+        format!("{}, {}{cause}", self.total.kind.name(), facts.join(" and "))
     }
 }
 
