@@ -6,6 +6,7 @@ mod common;
 mod failures;
 mod findings;
 mod formats;
+mod machine_code;
 mod source;
 
 use std::collections::BTreeMap;

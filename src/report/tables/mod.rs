@@ -11,6 +11,7 @@ pub mod devices;
 pub mod diff;
 pub mod explain;
 pub mod lowering;
+pub mod machine_code;
 mod next_step;
 mod peer;
 pub mod profile;
