@@ -69,11 +69,15 @@ impl QueryCounters {
             let indices = indices(group);
             let info = pool_contents(family, &indices);
             // SAFETY: the indices are the driver's own.
-            Ok(unsafe { extension.get_physical_device_queue_family_performance_query_passes(physical, &info) } == 1)
+            Ok(unsafe {
+                extension.get_physical_device_queue_family_performance_query_passes(physical, &info)
+            } == 1)
         })?;
 
         if groups.is_empty() {
-            return Err(Error::Unsupported("this queue has no hardware counters; try the other kind of --queue".into()));
+            return Err(Error::Unsupported(
+                "this queue has no hardware counters; try the other kind of --queue".into(),
+            ));
         } else if driver == vk::DriverId::MESA_RADV && std::env::var_os(POWER_STATE).is_none() {
             return Err(Error::Unsupported(format!(
                 "RADV holds the GPU's clocks fixed while its counters are read; set {POWER_STATE}=peak to allow that"
@@ -148,7 +152,11 @@ impl QueryCounters {
         // SAFETY: the query has been submitted, and there is room for a result of each of its counters.
         let code = unsafe { get(self.device.handle(), pool.raw(), 0, 1, bytes, data, bytes as u64, wait) };
         code.result().map_err(refused("give its counters' values"))?;
-        Ok(group.iter().zip(results).map(|(counter, result)| number(counter.storage, result)).collect())
+        Ok(group
+            .iter()
+            .zip(results)
+            .map(|(counter, result)| number(counter.storage, result))
+            .collect())
     }
 }
 
@@ -162,7 +170,9 @@ unsafe fn list(
     family: u32,
 ) -> ash::prelude::VkResult<Vec<ListedCounter>> {
     // SAFETY: the caller's promise.
-    let count = unsafe { extension.enumerate_physical_device_queue_family_performance_query_counters_len(physical, family) }?;
+    let count = unsafe {
+        extension.enumerate_physical_device_queue_family_performance_query_counters_len(physical, family)
+    }?;
     let mut counters = vec![vk::PerformanceCounterKHR::default(); count];
     let mut descriptions = vec![vk::PerformanceCounterDescriptionKHR::default(); count];
     // SAFETY: the same, and both lists have the length that the driver gave.
@@ -188,7 +198,9 @@ fn indices(group: &[ListedCounter]) -> Vec<u32> {
 }
 
 fn pool_contents(family: u32, indices: &[u32]) -> vk::QueryPoolPerformanceCreateInfoKHR<'_> {
-    vk::QueryPoolPerformanceCreateInfoKHR::default().queue_family_index(family).counter_indices(indices)
+    vk::QueryPoolPerformanceCreateInfoKHR::default()
+        .queue_family_index(family)
+        .counter_indices(indices)
 }
 
 /// A counter's value, or NaN if it is of a type that is newer than this code.
@@ -210,6 +222,8 @@ fn number(storage: vk::PerformanceCounterStorageKHR, result: vk::PerformanceCoun
 /// For `map_err`: the error for a driver that would not do something with its counters.
 fn refused(action: &str) -> impl FnOnce(vk::Result) -> Error + '_ {
     move |code| {
-        Error::Unsupported(format!("the driver would not {action} ({code:?}); stop any other profiler that is running"))
+        Error::Unsupported(format!(
+            "the driver would not {action} ({code:?}); stop any other profiler that is running"
+        ))
     }
 }

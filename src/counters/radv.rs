@@ -7,7 +7,8 @@ use crate::plan::{Counters, HardwareUnit};
 /// The figures that RADV's readings of one pass give.
 ///
 /// "VRAM write size" is not taken for the bytes written. It adds 32 bytes for every write request and 64 more for one of
-/// 64 bytes, and so can be half as much again as the truth.
+/// 64 bytes, and so can be half as much again as the truth. Nor is "Instructions" taken: Mesa 26.1 lists it for RDNA3,
+/// and later versions no longer do.
 pub fn interpret(readings: &BTreeMap<String, f64>) -> Counters {
     let count = |name: &str| readings.get(name).map(|value| value.round() as u64);
     let mut shares = BTreeMap::new();
@@ -19,8 +20,6 @@ pub fn interpret(readings: &BTreeMap<String, f64>) -> Counters {
     Counters {
         cycles: count("GPU active cycles"),
         dram_read_bytes: count("VRAM read size"),
-        // Only RDNA2 has this total. The counts by class leave out branches, among others.
-        instructions: count("Instructions"),
         shares,
         ..Counters::default()
     }

@@ -15,6 +15,8 @@ const SATURATED: f64 = 0.6;
 pub struct Counters {
     /// For how many of the GPU's clock cycles the shaders ran. The gaps between dispatches are left out.
     pub cycles: Option<u64>,
+    /// The cores' clock while the counters were read. The shares of memory and of L2 rise and fall with it.
+    pub clock_mhz: Option<f64>,
     /// The bytes that were read from the device's memory, plus those written to it. What a cache served is left out.
     pub dram_bytes: Option<u64>,
     /// The part of `dram_bytes` that was read.
@@ -29,7 +31,8 @@ pub struct Counters {
     pub occupancy: Option<f64>,
     /// The instructions that ran, counted once for each subgroup.
     pub instructions: Option<u64>,
-    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active.
+    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active,
+    /// but a branch that no lane takes is left out.
     pub active_lanes: Option<f64>,
     /// The 32-byte sectors that loads, stores and atomics on buffers and images asked of L1, hits included.
     pub sectors: Option<u64>,
@@ -137,6 +140,7 @@ impl Counters {
         }
         Self {
             cycles: total(|pass| pass.cycles),
+            clock_mhz: mean(passes, |pass| pass.clock_mhz, |pass| pass.cycles),
             dram_bytes: total(|pass| pass.dram_bytes),
             dram_read_bytes: total(|pass| pass.dram_read_bytes),
             dram_written_bytes: total(|pass| pass.dram_written_bytes),

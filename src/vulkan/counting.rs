@@ -7,11 +7,11 @@ use ash::vk;
 use super::commands::{CommandRecorder, CommandResources};
 use super::context::Context;
 use super::loaded_plan::LoadedPlan;
+use crate::Result;
+use crate::counters::nvidia::NvidiaCounters;
 use crate::counters::query::{self, QueryCounters, QueryDevice};
 use crate::counters::{PassRunner, QueryPool};
-use crate::counters::nvidia::NvidiaCounters;
 use crate::plan::Counters;
-use crate::Result;
 
 /// Where a device's counters come from.
 pub enum CounterSource {
@@ -47,7 +47,12 @@ impl CounterSource {
     pub fn read(&self, mut plan: SteppedPlan) -> Result<Vec<Counters>> {
         match self {
             Self::Nvidia(counters) => counters.read(&mut plan),
-            Self::Query(counters) => counters.read(&mut plan),
+            Self::Query(counters) => {
+                let passes = counters.read(&mut plan);
+                // The validation layer refuses a query in a command buffer that has outlived an earlier lock.
+                *plan.commands = None;
+                passes
+            }
         }
     }
 }
@@ -57,7 +62,12 @@ fn device_uuid(context: &Context) -> [u8; 16] {
     let mut ids = vk::PhysicalDeviceIDProperties::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
     // SAFETY: every Vulkan 1.1 device knows this struct.
-    unsafe { context.instance.raw.get_physical_device_properties2(context.physical.handle, &mut properties) };
+    unsafe {
+        context
+            .instance
+            .raw
+            .get_physical_device_properties2(context.physical.handle, &mut properties)
+    };
     ids.device_uuid
 }
 

@@ -19,8 +19,8 @@ use super::memory::{DeviceBuffer, DeviceObject};
 use super::pipeline::{self, CompiledPipeline};
 use crate::Result;
 use crate::plan::{
-    Contents, Counters, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan, PlanId,
-    ResourceId, Sample, Words,
+    Contents, Counters, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan,
+    PlanId, ResourceId, Sample, Words,
 };
 use crate::recent::RecentCache;
 use crate::shader::adapt;

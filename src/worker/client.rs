@@ -157,7 +157,10 @@ fn explain_failure(
         }
         _ => ("the driver", ""),
     };
-    let was_running_kernels = matches!(request, WorkerRequest::Execute(..) | WorkerRequest::Time(_) | WorkerRequest::ReadCounters(_));
+    let was_running_kernels = matches!(
+        request,
+        WorkerRequest::Execute(..) | WorkerRequest::Time(_) | WorkerRequest::ReadCounters(_)
+    );
     match failure {
         ProcessFailure::Cancelled => Error::Interrupted,
         ProcessFailure::Crashed(how) => {

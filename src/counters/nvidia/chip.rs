@@ -45,7 +45,9 @@ impl Chip {
         for kind in METRIC_KINDS {
             // SAFETY: the host object is alive, and so is the array of `count` C strings that it returns.
             unsafe {
-                let listed = self.cupti.call(calls::GetBaseMetrics { host: host.raw, kind, ..Default::default() })?;
+                let listed =
+                    self.cupti
+                        .call(calls::GetBaseMetrics { host: host.raw, kind, ..Default::default() })?;
                 for index in 0..listed.count {
                     names.push(CStr::from_ptr(*listed.names.add(index)).to_string_lossy().into_owned());
                 }
@@ -60,7 +62,8 @@ impl Chip {
         let host = object.raw;
         // SAFETY: the host object and the names are alive, and the buffer has the size that CUPTI asked for.
         unsafe {
-            self.cupti.call(calls::AddMetrics { host, names: metrics.as_ptr(), count: metrics.count() })?;
+            self.cupti
+                .call(calls::AddMetrics { host, names: metrics.as_ptr(), count: metrics.count() })?;
             let bytes = self.cupti.call(calls::GetConfigSize { host, bytes: 0 })?.bytes;
             let mut image = vec![0; bytes];
             let config = image.as_mut_ptr();

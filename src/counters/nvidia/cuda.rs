@@ -30,7 +30,9 @@ pub fn find_device(uuid: [u8; 16]) -> Result<CudaDevice> {
     unsafe {
         type WritesNumber = unsafe extern "system" fn(*mut c_int) -> c_int;
         type DescribesDevice<T> = unsafe extern "system" fn(*mut T, c_int) -> c_int;
-        let init = library.get::<unsafe extern "system" fn(u32) -> c_int>(b"cuInit").map_err(lacking)?;
+        let init = library
+            .get::<unsafe extern "system" fn(u32) -> c_int>(b"cuInit")
+            .map_err(lacking)?;
         let get_version = library.get::<WritesNumber>(b"cuDriverGetVersion").map_err(lacking)?;
         let get_count = library.get::<WritesNumber>(b"cuDeviceGetCount").map_err(lacking)?;
         let get_device = library.get::<DescribesDevice<c_int>>(b"cuDeviceGet").map_err(lacking)?;
@@ -55,7 +57,9 @@ pub fn find_device(uuid: [u8; 16]) -> Result<CudaDevice> {
 }
 
 fn hidden() -> Error {
-    Error::Unsupported("counters need CUDA, which does not list this device; unset CUDA_VISIBLE_DEVICES".into())
+    Error::Unsupported(
+        "counters need CUDA, which does not list this device; unset CUDA_VISIBLE_DEVICES".into(),
+    )
 }
 
 /// Turns a `CUresult` into an error.

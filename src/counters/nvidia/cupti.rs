@@ -54,7 +54,9 @@ impl Cupti {
         if path.is_absolute() {
             for helper in HELPERS {
                 // SAFETY: the library is part of CUPTI. If it is not there, CUPTI looks for it elsewhere.
-                std::mem::forget(unsafe { Library::new(path.with_file_name(libloading::library_filename(helper))) });
+                std::mem::forget(unsafe {
+                    Library::new(path.with_file_name(libloading::library_filename(helper)))
+                });
             }
         }
         Ok(Self { library: ManuallyDrop::new(library), path: path.into(), package })
@@ -69,7 +71,10 @@ impl Cupti {
         let mut whole = Header { bytes, private: std::ptr::null_mut(), parameters };
         // SAFETY: every such function has this type, and the rest is the caller's promise.
         let code = unsafe {
-            match self.library.get::<unsafe extern "system" fn(*mut Header<T>) -> u32>(T::FUNCTION.as_bytes()) {
+            match self
+                .library
+                .get::<unsafe extern "system" fn(*mut Header<T>) -> u32>(T::FUNCTION.as_bytes())
+            {
                 Ok(function) => function(&mut whole),
                 Err(_) => return Err(self.outdated(&format!("lacks {}", T::FUNCTION))),
             }
@@ -97,7 +102,9 @@ impl Cupti {
                 "NVIDIA's driver keeps its counters for administrators; run as root with CAP_SYS_ADMIN, or load the \
                  module nvidia with NVreg_RestrictProfilingToAdminUsers=0"
             }
-            26 | 39 => "another program is using the GPU's counters; stop that profiler or monitor, such as DCGM",
+            26 | 39 => {
+                "another program is using the GPU's counters; stop that profiler or monitor, such as DCGM"
+            }
             33 | 40 => "this virtual GPU hides its counters; have its host turn profiling on",
             41 => "confidential computing hides the GPU's counters; use a GPU that has it off",
             42 => "NVIDIA's mining cards have no counters",
@@ -127,7 +134,8 @@ pub struct NameList {
 
 impl NameList {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let names: Vec<CString> = names.into_iter().map(|name| CString::new(name).unwrap_or_default()).collect();
+        let names: Vec<CString> =
+            names.into_iter().map(|name| CString::new(name).unwrap_or_default()).collect();
         Self { pointers: names.iter().map(|name| name.as_ptr()).collect(), _names: names }
     }
 

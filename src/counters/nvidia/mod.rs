@@ -18,8 +18,8 @@ use self::cupti::{Cupti, NameList};
 use self::metrics::Metric;
 use self::sampler::{CounterSampler, Pace};
 use super::busy;
+use super::rounds;
 use super::runner::{PassRunner, run_in_steps};
-use super::rounds::{self, RunValues};
 use crate::plan::Counters;
 use crate::{Error, Result};
 
@@ -41,10 +41,11 @@ impl NvidiaCounters {
 
     fn for_chip(chip: Chip) -> Result<Self> {
         let groups = metrics::choose(&chip.metric_names()?, |group| Ok(configure(&chip, group)?.runs == 1))?;
-        sampler::log(format!("groups {groups:?}"));
         if groups.is_empty() {
             let name = chip.name.to_string_lossy();
-            return Err(chip.cupti.outdated(&format!("has no metric that vkarms knows for the chip {name}")));
+            return Err(chip
+                .cupti
+                .outdated(&format!("has no metric that vkarms knows for the chip {name}")));
         }
         Ok(Self { chip, groups })
     }
@@ -53,23 +54,24 @@ impl NvidiaCounters {
     pub fn read(&self, runner: &mut dyn PassRunner) -> Result<Vec<Counters>> {
         let mut totals = vec![Vec::new(); runner.passes()];
         let pace = Pace::new(&self.chip, longest_pass(runner)?);
-        let configurations: Vec<_> = self.groups.iter().map(|group| configure(&self.chip, group)).collect::<Result<_>>()?;
-        let mut kept: Option<CounterSampler> = None;
-        for (group, configuration) in self.groups.iter().zip(&configurations) {
-            let mut sampler = busy::while_running(runner, || {
-                std::thread::sleep(Duration::from_millis(sampler::knob("K_WARM", 0)));
-                match kept.take() {
-                Some(mut sampler) if sampler::knob("K_REUSE", 0) == 1 => sampler.switch_to(configuration).map(|()| sampler),
-                other => { drop(other); CounterSampler::new(&self.chip, configuration, pace) }
-            }})?;
-            let run = rounds::median_run(self.groups.len(), || sample_run(runner, &mut sampler, group))?;
+        for group in &self.groups {
+            let configuration = configure(&self.chip, group)?;
+            let sampler =
+                busy::while_running(runner, || CounterSampler::new(&self.chip, &configuration, pace))?;
+            let run = rounds::median_run(self.groups.len(), || {
+                run_in_steps(runner, None, |run_pass| Ok(metrics::total(group, &sampler.sample(run_pass)?)))
+            })?;
+            busy::while_running(runner, || {
+                drop(sampler);
+                Ok(())
+            })?;
             for (pass, values) in totals.iter_mut().zip(run) {
-                pass.extend(group.iter().zip(values));
+                pass.push(values);
             }
-            kept = Some(sampler);
         }
 
-        let passes: Vec<Counters> = totals.iter().map(|pass| metrics::interpret(pass)).collect();
+        let passes: Vec<Counters> =
+            totals.iter().map(|pass| metrics::interpret(&self.groups, pass)).collect();
         if passes.iter().all(|pass| pass.cycles == Some(0)) {
             return Err(Error::Unsupported("the GPU's counters saw no shader run".into()));
         }
@@ -89,9 +91,4 @@ fn longest_pass(runner: &mut dyn PassRunner) -> Result<Duration> {
         Ok(start.elapsed())
     })?;
     Ok(times.into_iter().max().unwrap_or_default())
-}
-
-/// Runs the plan once, and samples each of its passes.
-fn sample_run(runner: &mut dyn PassRunner, sampler: &mut CounterSampler, group: &[Metric]) -> Result<RunValues> {
-    run_in_steps(runner, None, |run_pass| { let t = metrics::total(group, &sampler.sample(run_pass)?); sampler::log(format!("total {t:.1?}")); Ok(t) })
 }

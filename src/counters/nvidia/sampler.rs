@@ -6,16 +6,12 @@ use super::calls::{self, Handle};
 use super::chip::{Chip, Configuration};
 use crate::{Error, Result};
 
-pub fn knob(name: &str, default: u64) -> u64 {
-    std::env::var(name).ok().and_then(|text| text.parse().ok()).unwrap_or(default)
-}
-
 /// How many samples the longest pass is to take. Each one costs time to decode.
 const SAMPLES_IN_A_PASS: u32 = 8;
 /// The bounds of the time between samples. The upper one keeps the hardware's counters from wrapping round.
 const INTERVALS: [Duration; 2] = [Duration::from_micros(200), Duration::from_millis(4)];
 /// The room for one sample in the hardware's buffer.
-const SAMPLE_BYTES: usize = 32 << 10;
+const SAMPLE_BYTES: usize = 64 << 10;
 /// The room, in samples, for the time in which the sampler is started and stopped.
 const SPARE_SAMPLES: usize = 128;
 
@@ -42,7 +38,7 @@ impl Pace {
         let name = chip.name.to_bytes();
         Self {
             interval: (longest_pass / SAMPLES_IN_A_PASS).clamp(shortest, longest),
-            counts_cycles: name.starts_with(b"TU") || name == b"GA100" || knob("K_SYS", 0) == 1,
+            counts_cycles: name.starts_with(b"TU") || name == b"GA100",
             longest_pass,
         }
     }
@@ -71,18 +67,12 @@ impl<'a> CounterSampler<'a> {
     /// Takes the hardware, and sets it up for one group of metrics.
     pub fn new(chip: &'a Chip, configuration: &'a Configuration<'a>, pace: Pace) -> Result<Self> {
         // SAFETY: the call takes no pointer.
-        let raw = unsafe { chip.cupti.call(calls::Enable { device: chip.device, ..Default::default() }) }?.sampler;
-        let mut sampler = Self { chip, configuration, pace, raw };
-        sampler.switch_to(configuration)?;
-        Ok(sampler)
-    }
+        let raw =
+            unsafe { chip.cupti.call(calls::Enable { device: chip.device, ..Default::default() }) }?.sampler;
+        let sampler = Self { chip, configuration, pace, raw };
 
-    /// Sets the hardware up for another group of metrics.
-    pub fn switch_to(&mut self, configuration: &'a Configuration<'a>) -> Result<()> {
-        let t = Instant::now();
-        let pace = self.pace;
         let mut parameters = calls::SetConfig {
-            sampler: self.raw,
+            sampler: raw,
             bytes: configuration.image.len(),
             config: configuration.image.as_ptr(),
             buffer_bytes: (pace.most_samples(4 * pace.longest_pass) + SPARE_SAMPLES) * SAMPLE_BYTES,
@@ -95,35 +85,27 @@ impl<'a> CounterSampler<'a> {
             parameters.trigger = BY_SYSTEM_CLOCK;
         }
         // SAFETY: the sampler is alive, and the settings outlive it.
-        unsafe { self.chip.cupti.call(parameters) }?;
-        self.configuration = configuration;
-        log(format!("config {:?} {:?}", t.elapsed(), pace.interval));
-        Ok(())
+        unsafe { chip.cupti.call(parameters) }?;
+        Ok(sampler)
     }
 
     /// Does some work, and returns the samples that cover it. Each has a value for each metric.
-    pub fn sample(&mut self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Vec<f64>>> {
+    pub fn sample(&self, work: impl FnOnce() -> Result<()>) -> Result<Vec<Vec<f64>>> {
         let cupti = &self.chip.cupti;
         let start = Instant::now();
         // SAFETY: the sampler is alive.
         unsafe { cupti.call(calls::Start { sampler: self.raw }) }?;
-        let a = start.elapsed();
         // The counters run on while the sampler is stopped, so the first sample has all earlier work in it. That sample
         // must end before this work starts, and is dropped.
         self.pace.wait();
         let done = work();
         // Stopping loses the sample that is under way.
         self.pace.wait();
-        let b = start.elapsed();
         // SAFETY: the sampler is alive.
         let stopped = unsafe { cupti.call(calls::Stop { sampler: self.raw }) };
-        let c = start.elapsed();
         done?;
         stopped?;
-        let samples = self.decode(self.pace.most_samples(start.elapsed()))?;
-        log(format!("start {a:?} work {:?} stop {:?} decode {:?} n {}", b - a, c - b, start.elapsed() - c, samples.len()));
-        if knob("K_RAW", 0) > 0 { for s in &samples { log(format!("  {s:.2?}")); } }
-        Ok(samples)
+        self.decode(self.pace.most_samples(start.elapsed()))
     }
 
     /// Takes the samples out of the hardware's buffer, and returns all but the first.
@@ -151,24 +133,16 @@ impl<'a> CounterSampler<'a> {
                     "some samples of the counters were lost; try again while the machine is less busy".into(),
                 ));
             }
-            (1..completed).map(|index| self.configuration.evaluate(&buffer, index)).collect()
+            (1..completed)
+                .map(|index| self.configuration.evaluate(&buffer, index))
+                .collect()
         }
-    }
-}
-
-pub fn log(text: String) {
-    use std::io::Write;
-    if let Ok(path) = std::env::var("K_LOG") {
-        let mut file = std::fs::OpenOptions::new().append(true).create(true).open(path).unwrap();
-        _ = file.write_all((text + "\n").as_bytes());
     }
 }
 
 impl Drop for CounterSampler<'_> {
     fn drop(&mut self) {
-        let t = Instant::now();
         // SAFETY: this is the sampler's only owner.
         _ = unsafe { self.chip.cupti.call(calls::Disable { sampler: self.raw }) };
-        log(format!("disable {:?}", t.elapsed()));
     }
 }

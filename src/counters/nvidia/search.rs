@@ -11,8 +11,13 @@ const OLDEST_MAJOR: u32 = 12;
 /// Where a CUDA toolkit or a conda environment keeps CUPTI.
 const IN_TOOLKIT: [&str; 4] = ["extras/CUPTI/lib64", "lib64", "lib", "bin"];
 /// Where pip's `nvidia-cuda-cupti` for CUDA 13, the one for CUDA 12, and PyTorch for Windows keep it.
-const IN_PYTHON: [&str; 5] =
-    ["nvidia/cu13/lib", "nvidia/cu13/bin/x86_64", "nvidia/cuda_cupti/lib", "nvidia/cuda_cupti/bin", "torch/lib"];
+const IN_PYTHON: [&str; 5] = [
+    "nvidia/cu13/lib",
+    "nvidia/cu13/bin/x86_64",
+    "nvidia/cuda_cupti/lib",
+    "nvidia/cuda_cupti/bin",
+    "torch/lib",
+];
 
 /// The libraries to try, in order, for a driver of this major version of CUDA. A bare name is for the system's loader
 /// to find. Python is asked for its folders only if the iterator gets that far.
@@ -25,7 +30,10 @@ pub fn candidates(driver_major: u32) -> impl Iterator<Item = PathBuf> {
 
 /// The names of the libraries that a driver can run, the newest first.
 fn linux_names(driver_major: u32) -> Vec<String> {
-    (OLDEST_MAJOR..=driver_major).rev().map(|major| format!("libcupti.so.{major}")).collect()
+    (OLDEST_MAJOR..=driver_major)
+        .rev()
+        .map(|major| format!("libcupti.so.{major}"))
+        .collect()
 }
 
 /// The CUPTI libraries in one folder, the newest first.
@@ -48,7 +56,9 @@ fn entries_starting(folder: &Path, prefix: &str) -> Vec<PathBuf> {
 }
 
 fn toolkit_folders() -> Vec<PathBuf> {
-    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"].into_iter().filter_map(std::env::var_os);
+    let named = ["CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX"]
+        .into_iter()
+        .filter_map(std::env::var_os);
     let mut roots: Vec<PathBuf> = named.map(PathBuf::from).collect();
     if let Ok(compiler) = which::which("nvcc") {
         roots.extend(compiler.ancestors().nth(2).map(PathBuf::from));
@@ -62,7 +72,9 @@ fn toolkit_folders() -> Vec<PathBuf> {
 fn python_folders() -> Vec<PathBuf> {
     let ask = |name: &str| {
         let mut python = Command::new(which::which(name).ok()?);
-        python.args(["-c", "import sys; print(*sys.path, sep='\\n')"]).stdin(Stdio::null());
+        python
+            .args(["-c", "import sys; print(*sys.path, sep='\\n')"])
+            .stdin(Stdio::null());
         python.output().ok().filter(|output| output.status.success())
     };
     let Some(output) = ["python3", "python"].into_iter().find_map(ask) else { return Vec::new() };

@@ -102,7 +102,8 @@ macro_rules! functions {
 
 /// An array of C strings, from the offsets of its address and of its length.
 unsafe fn names(parameters: Struct, array: usize, length: usize) -> Vec<&'static str> {
-    let pointers: &[*const c_char] = std::slice::from_raw_parts(get(parameters, array), get(parameters, length));
+    let pointers: &[*const c_char] =
+        std::slice::from_raw_parts(get(parameters, array), get(parameters, length));
     pointers.iter().map(|&name| CStr::from_ptr(name).to_str().unwrap()).collect()
 }
 
@@ -111,7 +112,10 @@ fn value(name: &str, groups: u32) -> f64 {
     if name == "sm__cycles_elapsed.avg" {
         return SAMPLE_CYCLES;
     }
-    let is_named = |base: &CStr| name.strip_prefix(base.to_str().unwrap()).is_some_and(|rest| rest.starts_with('.'));
+    let is_named = |base: &CStr| {
+        name.strip_prefix(base.to_str().unwrap())
+            .is_some_and(|rest| rest.starts_with('.'))
+    };
     let (_, each) = METRICS.into_iter().find(|(base, _)| is_named(base)).unwrap();
     each * f64::from(groups)
 }

@@ -102,16 +102,25 @@ unsafe extern "system" fn mock_device_function(device: usize, name: *const c_cha
 unsafe extern "system" fn create_instance(info: Struct, allocator: usize, instance: usize) -> i32 {
     let lookup: Lookup = get(take_link(info, LOADER_INSTANCE_INFO), 8);
     *NEXT_FOR_INSTANCE.lock().unwrap() = Some(lookup);
-    NEXT.lock().unwrap().insert(c"vkCreateInstance".into(), lookup(0, c"vkCreateInstance".as_ptr()));
+    NEXT.lock()
+        .unwrap()
+        .insert(c"vkCreateInstance".into(), lookup(0, c"vkCreateInstance".as_ptr()));
     let code = pass_on!(c"vkCreateInstance"(info, allocator, instance) -> i32);
     mock_instance_function(get(instance as Struct, 0), c"vkCreateDevice".as_ptr());
     code
 }
 
 /// Opens the device without the features that lavapipe lacks. The loader leaves out the extension itself.
-unsafe extern "system" fn create_device(physical: usize, info: Struct, allocator: usize, device: usize) -> i32 {
+unsafe extern "system" fn create_device(
+    physical: usize,
+    info: Struct,
+    allocator: usize,
+    device: usize,
+) -> i32 {
     *NEXT_FOR_DEVICE.lock().unwrap() = Some(get(take_link(info, LOADER_DEVICE_INFO), 16));
-    let asked = in_chain(info, QUERY_FEATURES).next().map(|features| (features, get::<u32>(features, 16)));
+    let asked = in_chain(info, QUERY_FEATURES)
+        .next()
+        .map(|features| (features, get::<u32>(features, 16)));
     if let Some((features, _)) = asked {
         set(features, 16, 0u32);
     }

@@ -61,7 +61,13 @@ pub fn function(name: &str) -> *const () {
 }
 
 /// Every counter has the strictest scope, that of a whole command buffer, which is 0.
-unsafe extern "system" fn list(_: usize, _: u32, count: *mut u32, counters: Struct, descriptions: Struct) -> i32 {
+unsafe extern "system" fn list(
+    _: usize,
+    _: u32,
+    count: *mut u32,
+    counters: Struct,
+    descriptions: Struct,
+) -> i32 {
     const COUNTER_BYTES: usize = 48;
     const DESCRIPTION_BYTES: usize = 792;
     *count = COUNTERS.len() as u32;
@@ -70,7 +76,9 @@ unsafe extern "system" fn list(_: usize, _: u32, count: *mut u32, counters: Stru
             set(counters, index * COUNTER_BYTES + 24, storage);
         }
         if !descriptions.is_null() {
-            descriptions.add(index * DESCRIPTION_BYTES + 20).copy_from(name.as_ptr(), name.len());
+            descriptions
+                .add(index * DESCRIPTION_BYTES + 20)
+                .copy_from(name.as_ptr(), name.len());
         }
     }
     0

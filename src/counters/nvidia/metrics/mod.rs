@@ -7,6 +7,9 @@ use crate::plan::{Counters, HardwareUnit};
 
 const SECTOR_BYTES: u64 = 32;
 const LANES: f64 = 32.0;
+/// The places of [`Quantity::ActiveCycles`] and [`Quantity::ElapsedCycles`] in every group.
+const ACTIVE: usize = 0;
+const ELAPSED: usize = 1;
 
 /// Something that is counted. Chips differ in which metric gives it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +18,7 @@ pub enum Quantity {
     ActiveCycles,
     /// All cycles, idle ones included.
     ElapsedCycles,
+    /// The length of the samples.
     Nanoseconds,
     Share(HardwareUnit),
     Occupancy,
@@ -35,7 +39,6 @@ pub enum Quantity {
     BankConflicts,
     /// `BankConflicts` as a share of all the turns that there was time for.
     BankConflictShare,
-    Extra,
 }
 
 /// The metrics that can give each quantity, the best first. Every group of metrics starts with the first two.
@@ -88,7 +91,10 @@ pub struct Metric {
 
 /// Chooses the metrics to read among a chip's `available` ones, and splits them into groups that each fit one run.
 /// There are no groups if the chip cannot count its cycles.
-pub fn choose(available: &[String], mut fits: impl FnMut(&[Metric]) -> Result<bool>) -> Result<Vec<Vec<Metric>>> {
+pub fn choose(
+    available: &[String],
+    mut fits: impl FnMut(&[Metric]) -> Result<bool>,
+) -> Result<Vec<Vec<Metric>>> {
     let mut clocks = Vec::new();
     let mut others = Vec::new();
     for (quantity, sources) in SOURCES {
@@ -105,9 +111,6 @@ pub fn choose(available: &[String], mut fits: impl FnMut(&[Metric]) -> Result<bo
             (Quantity::ActiveCycles | Quantity::ElapsedCycles, None) => return Ok(Vec::new()),
             (_, chosen) => others.extend(chosen),
         }
-    }
-    for name in std::env::var("K_EXTRA").unwrap_or_default().split_whitespace() {
-        others.push(Metric { quantity: Quantity::Extra, name: name.into() });
     }
 
     let with_clocks = |group: &[Metric]| [&clocks, group].concat();
@@ -126,10 +129,9 @@ fn spellings<'a>(available: &'a [String], metric: &'a str) -> impl Iterator<Item
 /// Counts are added. A percentage is of its sample's whole length, so it is turned into one of the active cycles.
 /// The idle samples before and after the pass are left out.
 pub fn total(group: &[Metric], samples: &[Vec<f64>]) -> Vec<f64> {
-    const ACTIVE: usize = 0;
-    const ELAPSED: usize = 1;
     let is_active = |sample: &Vec<f64>| sample[ACTIVE] > 0.0;
-    let (Some(first), Some(last)) = (samples.iter().position(is_active), samples.iter().rposition(is_active)) else {
+    let (Some(first), Some(last)) = (samples.iter().position(is_active), samples.iter().rposition(is_active))
+    else {
         return vec![0.0; group.len()];
     };
     let samples = &samples[first..=last];
@@ -140,7 +142,7 @@ pub fn total(group: &[Metric], samples: &[Vec<f64>]) -> Vec<f64> {
     let active_cycles = sum(&|sample| sample[ACTIVE]);
     let mut totals = Vec::new();
     for (index, metric) in group.iter().enumerate() {
-        if metric.quantity.is_share() || metric.name.contains("pct") {
+        if metric.quantity.is_share() {
             totals.push(sum(&|sample| sample[index] * sample[ELAPSED]) / active_cycles);
         } else {
             totals.push(sum(&|sample| sample[index]));
@@ -149,29 +151,44 @@ pub fn total(group: &[Metric], samples: &[Vec<f64>]) -> Vec<f64> {
     totals
 }
 
-/// The figures of one pass, from the total of each metric.
-pub fn interpret(totals: &[(&Metric, f64)]) -> Counters {
+/// The figures of one pass, from the totals of each group.
+pub fn interpret(groups: &[Vec<Metric>], totals: &[Vec<f64>]) -> Counters {
+    let mut counters = Counters::default();
+    let mut values = BTreeMap::new();
     // Every group has the cycles. Those of the first group are kept.
-    let values: BTreeMap<Quantity, f64> = totals.iter().rev().map(|(metric, value)| (metric.quantity, *value)).collect();
+    for (group, totals) in groups.iter().zip(totals) {
+        for (metric, &total) in group.iter().zip(totals) {
+            values.entry(metric.quantity).or_insert(total);
+            counters.readings.entry(metric.name.clone()).or_insert(total);
+            if metric.quantity == Quantity::Nanoseconds && total > 0.0 {
+                counters.clock_mhz = Some(1000.0 * totals[ELAPSED] / total);
+            }
+        }
+    }
     let value = |quantity| values.get(&quantity).copied();
     let count = |quantity| value(quantity).map(|value| value.round() as u64);
     let share = |quantity| value(quantity).map(|percent| (percent / 100.0).clamp(0.0, 1.0));
 
-    let mut counters = Counters {
-        cycles: count(Quantity::ActiveCycles),
-        dram_read_bytes: count(Quantity::DramRead),
-        dram_written_bytes: count(Quantity::DramWritten),
-        l2_bytes: count(Quantity::L2Sectors).map(|sectors| sectors * SECTOR_BYTES),
-        occupancy: share(Quantity::Occupancy),
-        instructions: count(Quantity::Instructions),
-        sectors: count(Quantity::Sectors),
-        bank_conflicts: share(Quantity::BankConflictShare),
-        ..Counters::default()
-    };
+    counters.cycles = count(Quantity::ActiveCycles);
+    counters.dram_read_bytes = count(Quantity::DramRead);
+    counters.dram_written_bytes = count(Quantity::DramWritten);
+    counters.l2_bytes = count(Quantity::L2Sectors).map(|sectors| sectors * SECTOR_BYTES);
+    counters.occupancy = share(Quantity::Occupancy);
+    counters.instructions = count(Quantity::Instructions);
+    counters.sectors = count(Quantity::Sectors);
+    counters.bank_conflicts = share(Quantity::BankConflictShare);
+    for &quantity in values.keys() {
+        if let (Quantity::Share(unit), Some(share)) = (quantity, share(quantity)) {
+            counters.shares.insert(unit, share);
+        }
+    }
+
     if let (Some(read), Some(written)) = (counters.dram_read_bytes, counters.dram_written_bytes) {
         counters.dram_bytes = Some(read + written);
     }
-    if let (Some(lanes), Some(instructions)) = (value(Quantity::LaneInstructions), value(Quantity::Instructions)) {
+    if let (Some(lanes), Some(instructions)) =
+        (value(Quantity::LaneInstructions), value(Quantity::Instructions))
+    {
         let with_lanes = instructions - value(Quantity::UntakenBranches).unwrap_or(0.0);
         counters.active_lanes = (with_lanes > 0.0).then(|| (lanes / with_lanes / LANES).min(1.0));
     }
@@ -182,11 +199,8 @@ pub fn interpret(totals: &[(&Metric, f64)]) -> Counters {
         counters.ideal_bank_turns = Some(ideal);
         counters.bank_ways = (ideal > 0).then(|| (ideal + conflicts) as f64 / ideal as f64);
     }
-    for &(metric, total) in totals {
-        if let Quantity::Share(unit) = metric.quantity {
-            counters.shares.extend(share(metric.quantity).map(|share| (unit, share)));
-        }
-        counters.readings.entry(metric.name.clone()).or_insert(total);
-    }
     counters
 }
+
+#[cfg(test)]
+mod tests;
