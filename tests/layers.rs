@@ -10,10 +10,11 @@ use imports::{Crate, ModulePath, source_files};
 type Files = BTreeMap<String, String>;
 
 /// The parts in which no two files may import each other, directly or through others.
-const WITHOUT_CIRCLES: [&str; 10] = [
+const WITHOUT_CIRCLES: [&str; 11] = [
     "data",
     "toml_file",
     "bench_file",
+    "counters",
     "measure",
     "layer",
     "commands::bench",
@@ -79,7 +80,7 @@ fn a_re_export_hides_no_import() {
 
 #[test]
 fn workloads_know_nothing_of_what_runs_them() {
-    let runners = ["vulkan", "dawn", "layer", "worker"];
+    let runners = ["counters", "vulkan", "dawn", "layer", "worker"];
     let wrong: Vec<_> = parts_used(&source_files())
         .into_iter()
         .filter(|(user, used)| match user[0].as_str() {
