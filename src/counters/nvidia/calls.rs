@@ -6,7 +6,7 @@
 use std::ffi::{c_char, c_void};
 
 /// The fields of a function's struct that follow its [`Header`].
-pub trait Parameters {
+pub trait CallParameters {
     const FUNCTION: &str;
     /// Where the last field ends. CUPTI tells a struct's version from this, so it leaves out any padding at the end.
     const BYTES: usize;
@@ -29,7 +29,7 @@ macro_rules! parameters {
             $(pub $field: $kind),*
         }
 
-        impl Parameters for $name {
+        impl CallParameters for $name {
             const FUNCTION: &str = $function;
             const BYTES: usize = {
                 let ends = [0, $(std::mem::offset_of!($name, $field) + size_of::<$kind>()),*];

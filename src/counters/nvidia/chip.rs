@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use super::calls::{self, Handle};
-use super::cupti::{Cupti, NameList};
+use super::cupti::{Cupti, MetricNames};
 use crate::Result;
 
 /// `CUPTI_PROFILER_TYPE_PM_SAMPLING`.
@@ -57,7 +57,7 @@ impl Chip {
     }
 
     /// Works out how to set the hardware up for these metrics.
-    pub fn configure(&self, metrics: NameList) -> Result<Configuration<'_>> {
+    pub fn configure(&self, metrics: MetricNames) -> Result<Configuration<'_>> {
         let object = HostObject::new(self)?;
         let host = object.raw;
         // SAFETY: the host object and the names are alive, and the buffer has the size that CUPTI asked for.
@@ -76,7 +76,7 @@ impl Chip {
 
 /// A set of metrics, with the hardware's settings for them.
 pub struct Configuration<'a> {
-    pub metrics: NameList,
+    pub metrics: MetricNames,
     /// The settings, in CUPTI's own format.
     pub image: Vec<u8>,
     /// How many runs the hardware needs to count them all. Sampling allows only one.

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::Library;
 
-use super::calls::{Enable, Header, Names, Parameters};
+use super::calls::{CallParameters, Enable, Header, Names};
 use super::search::{self, VARIABLE};
 use crate::{Error, Result};
 
@@ -66,7 +66,7 @@ impl Cupti {
     ///
     /// # Safety
     /// Each handle must be alive, and each pointer must be valid for what the function reads or writes there.
-    pub unsafe fn call<T: Parameters>(&self, parameters: T) -> Result<T> {
+    pub unsafe fn call<T: CallParameters>(&self, parameters: T) -> Result<T> {
         let bytes = std::mem::offset_of!(Header<T>, parameters) + T::BYTES;
         let mut whole = Header { bytes, private: std::ptr::null_mut(), parameters };
         // SAFETY: every such function has this type, and the rest is the caller's promise.
@@ -126,13 +126,13 @@ impl Cupti {
 }
 
 /// The names of metrics, as the array of C strings that CUPTI takes.
-pub struct NameList {
+pub struct MetricNames {
     pointers: Vec<*const c_char>,
     /// What `pointers` point into.
     _names: Vec<CString>,
 }
 
-impl NameList {
+impl MetricNames {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
         let names: Vec<CString> =
             names.into_iter().map(|name| CString::new(name).unwrap_or_default()).collect();

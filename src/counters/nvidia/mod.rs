@@ -14,9 +14,9 @@ mod search;
 use std::time::{Duration, Instant};
 
 use self::chip::{Chip, Configuration};
-use self::cupti::{Cupti, NameList};
+use self::cupti::{Cupti, MetricNames};
 use self::metrics::Metric;
-use self::sampler::{CounterSampler, Pace};
+use self::sampler::{CounterSampler, SamplingRate};
 use super::busy;
 use super::rounds;
 use super::runner::{PassRunner, run_in_steps};
@@ -53,11 +53,11 @@ impl NvidiaCounters {
     /// Runs a plan once or more for each group of metrics, and returns the figures of one run of each pass.
     pub fn read(&self, runner: &mut dyn PassRunner) -> Result<Vec<Counters>> {
         let mut totals = vec![Vec::new(); runner.passes()];
-        let pace = Pace::new(&self.chip, longest_pass(runner)?);
+        let rate = SamplingRate::new(&self.chip, longest_pass(runner)?);
         for group in &self.groups {
             let configuration = configure(&self.chip, group)?;
             let sampler =
-                busy::while_running(runner, || CounterSampler::new(&self.chip, &configuration, pace))?;
+                busy::while_running(runner, || CounterSampler::new(&self.chip, &configuration, rate))?;
             let run = rounds::median_run(self.groups.len(), || {
                 run_in_steps(runner, None, |run_pass| Ok(metrics::total(group, &sampler.sample(run_pass)?)))
             })?;
@@ -80,7 +80,7 @@ impl NvidiaCounters {
 }
 
 fn configure<'a>(chip: &'a Chip, group: &[Metric]) -> Result<Configuration<'a>> {
-    chip.configure(NameList::new(group.iter().map(|metric| metric.name.as_str())))
+    chip.configure(MetricNames::new(group.iter().map(|metric| metric.name.as_str())))
 }
 
 /// Runs the plan once, and returns roughly how long its longest pass takes.

@@ -24,7 +24,7 @@ const SYSTEM_CLOCK_RANGE: usize = 10;
 
 /// How often the hardware takes a sample.
 #[derive(Clone, Copy)]
-pub struct Pace {
+pub struct SamplingRate {
     /// The longest time between two samples.
     interval: Duration,
     /// Whether the chip has no timer for samples, and counts the cycles of its system clock instead.
@@ -32,7 +32,7 @@ pub struct Pace {
     longest_pass: Duration,
 }
 
-impl Pace {
+impl SamplingRate {
     pub fn new(chip: &Chip, longest_pass: Duration) -> Self {
         let [shortest, longest] = INTERVALS;
         let name = chip.name.to_bytes();
@@ -59,29 +59,29 @@ impl Pace {
 pub struct CounterSampler<'a> {
     chip: &'a Chip,
     configuration: &'a Configuration<'a>,
-    pace: Pace,
+    rate: SamplingRate,
     raw: Handle,
 }
 
 impl<'a> CounterSampler<'a> {
     /// Takes the hardware, and sets it up for one group of metrics.
-    pub fn new(chip: &'a Chip, configuration: &'a Configuration<'a>, pace: Pace) -> Result<Self> {
+    pub fn new(chip: &'a Chip, configuration: &'a Configuration<'a>, rate: SamplingRate) -> Result<Self> {
         // SAFETY: the call takes no pointer.
         let raw =
             unsafe { chip.cupti.call(calls::Enable { device: chip.device, ..Default::default() }) }?.sampler;
-        let sampler = Self { chip, configuration, pace, raw };
+        let sampler = Self { chip, configuration, rate, raw };
 
         let mut parameters = calls::SetConfig {
             sampler: raw,
             bytes: configuration.image.len(),
             config: configuration.image.as_ptr(),
-            buffer_bytes: (pace.most_samples(4 * pace.longest_pass) + SPARE_SAMPLES) * SAMPLE_BYTES,
-            interval: pace.interval.as_nanos() as u64,
+            buffer_bytes: (rate.most_samples(4 * rate.longest_pass) + SPARE_SAMPLES) * SAMPLE_BYTES,
+            interval: rate.interval.as_nanos() as u64,
             trigger: BY_TIME,
             ..Default::default()
         };
-        if pace.counts_cycles {
-            parameters.interval = (pace.interval.as_secs_f64() * SLOWEST_SYSTEM_CLOCK) as u64;
+        if rate.counts_cycles {
+            parameters.interval = (rate.interval.as_secs_f64() * SLOWEST_SYSTEM_CLOCK) as u64;
             parameters.trigger = BY_SYSTEM_CLOCK;
         }
         // SAFETY: the sampler is alive, and the settings outlive it.
@@ -97,15 +97,15 @@ impl<'a> CounterSampler<'a> {
         unsafe { cupti.call(calls::Start { sampler: self.raw }) }?;
         // The counters run on while the sampler is stopped, so the first sample has all earlier work in it. That sample
         // must end before this work starts, and is dropped.
-        self.pace.wait();
+        self.rate.wait();
         let done = work();
         // Stopping loses the sample that is under way.
-        self.pace.wait();
+        self.rate.wait();
         // SAFETY: the sampler is alive.
         let stopped = unsafe { cupti.call(calls::Stop { sampler: self.raw }) };
         done?;
         stopped?;
-        self.decode(self.pace.most_samples(start.elapsed()))
+        self.decode(self.rate.most_samples(start.elapsed()))
     }
 
     /// Takes the samples out of the hardware's buffer, and returns all but the first.
