@@ -31,8 +31,7 @@ pub struct Counters {
     pub occupancy: Option<f64>,
     /// The instructions that ran, counted once for each subgroup.
     pub instructions: Option<u64>,
-    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active,
-    /// but a branch that no lane takes is left out.
+    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active.
     pub active_lanes: Option<f64>,
     /// The 32-byte sectors that loads, stores and atomics on buffers and images asked of L1, hits included.
     pub sectors: Option<u64>,
