@@ -3,7 +3,7 @@
 use std::ffi::{CStr, CString};
 
 use super::calls::{self, Handle};
-use super::cupti::{Cupti, NameList};
+use super::cupti::{Cupti, MetricNames};
 use crate::Result;
 
 /// `CUPTI_PROFILER_TYPE_PM_SAMPLING`.
@@ -45,7 +45,9 @@ impl Chip {
         for kind in METRIC_KINDS {
             // SAFETY: the host object is alive, and so is the array of `count` C strings that it returns.
             unsafe {
-                let listed = self.cupti.call(calls::GetBaseMetrics { host: host.raw, kind, ..Default::default() })?;
+                let listed =
+                    self.cupti
+                        .call(calls::GetBaseMetrics { host: host.raw, kind, ..Default::default() })?;
                 for index in 0..listed.count {
                     names.push(CStr::from_ptr(*listed.names.add(index)).to_string_lossy().into_owned());
                 }
@@ -55,12 +57,13 @@ impl Chip {
     }
 
     /// Works out how to set the hardware up for these metrics.
-    pub fn configure(&self, metrics: NameList) -> Result<Configuration<'_>> {
+    pub fn configure(&self, metrics: MetricNames) -> Result<Configuration<'_>> {
         let object = HostObject::new(self)?;
         let host = object.raw;
         // SAFETY: the host object and the names are alive, and the buffer has the size that CUPTI asked for.
         unsafe {
-            self.cupti.call(calls::AddMetrics { host, names: metrics.as_ptr(), count: metrics.count() })?;
+            self.cupti
+                .call(calls::AddMetrics { host, names: metrics.as_ptr(), count: metrics.count() })?;
             let bytes = self.cupti.call(calls::GetConfigSize { host, bytes: 0 })?.bytes;
             let mut image = vec![0; bytes];
             let config = image.as_mut_ptr();
@@ -73,7 +76,7 @@ impl Chip {
 
 /// A set of metrics, with the hardware's settings for them.
 pub struct Configuration<'a> {
-    pub metrics: NameList,
+    pub metrics: MetricNames,
     /// The settings, in CUPTI's own format.
     pub image: Vec<u8>,
     /// How many runs the hardware needs to count them all. Sampling allows only one.

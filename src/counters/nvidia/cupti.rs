@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 
 use libloading::Library;
 
-use super::calls::{Enable, Header, Names, Parameters};
+use super::calls::{CallParameters, Enable, Header, Names};
 use super::search::{self, VARIABLE};
 use crate::{Error, Result};
 
@@ -54,7 +54,9 @@ impl Cupti {
         if path.is_absolute() {
             for helper in HELPERS {
                 // SAFETY: the library is part of CUPTI. If it is not there, CUPTI looks for it elsewhere.
-                std::mem::forget(unsafe { Library::new(path.with_file_name(libloading::library_filename(helper))) });
+                std::mem::forget(unsafe {
+                    Library::new(path.with_file_name(libloading::library_filename(helper)))
+                });
             }
         }
         Ok(Self { library: ManuallyDrop::new(library), path: path.into(), package })
@@ -64,12 +66,15 @@ impl Cupti {
     ///
     /// # Safety
     /// Each handle must be alive, and each pointer must be valid for what the function reads or writes there.
-    pub unsafe fn call<T: Parameters>(&self, parameters: T) -> Result<T> {
+    pub unsafe fn call<T: CallParameters>(&self, parameters: T) -> Result<T> {
         let bytes = std::mem::offset_of!(Header<T>, parameters) + T::BYTES;
         let mut whole = Header { bytes, private: std::ptr::null_mut(), parameters };
         // SAFETY: every such function has this type, and the rest is the caller's promise.
         let code = unsafe {
-            match self.library.get::<unsafe extern "system" fn(*mut Header<T>) -> u32>(T::FUNCTION.as_bytes()) {
+            match self
+                .library
+                .get::<unsafe extern "system" fn(*mut Header<T>) -> u32>(T::FUNCTION.as_bytes())
+            {
                 Ok(function) => function(&mut whole),
                 Err(_) => return Err(self.outdated(&format!("lacks {}", T::FUNCTION))),
             }
@@ -97,7 +102,9 @@ impl Cupti {
                 "NVIDIA's driver keeps its counters for administrators; run as root with CAP_SYS_ADMIN, or load the \
                  module nvidia with NVreg_RestrictProfilingToAdminUsers=0"
             }
-            26 | 39 => "another program is using the GPU's counters; stop that profiler or monitor, such as DCGM",
+            26 | 39 => {
+                "another program is using the GPU's counters; stop that profiler or monitor, such as DCGM"
+            }
             33 | 40 => "this virtual GPU hides its counters; have its host turn profiling on",
             41 => "confidential computing hides the GPU's counters; use a GPU that has it off",
             42 => "NVIDIA's mining cards have no counters",
@@ -119,15 +126,16 @@ impl Cupti {
 }
 
 /// The names of metrics, as the array of C strings that CUPTI takes.
-pub struct NameList {
+pub struct MetricNames {
     pointers: Vec<*const c_char>,
     /// What `pointers` point into.
     _names: Vec<CString>,
 }
 
-impl NameList {
+impl MetricNames {
     pub fn new<'a>(names: impl IntoIterator<Item = &'a str>) -> Self {
-        let names: Vec<CString> = names.into_iter().map(|name| CString::new(name).unwrap_or_default()).collect();
+        let names: Vec<CString> =
+            names.into_iter().map(|name| CString::new(name).unwrap_or_default()).collect();
         Self { pointers: names.iter().map(|name| name.as_ptr()).collect(), _names: names }
     }
 
