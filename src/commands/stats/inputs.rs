@@ -21,8 +21,8 @@ use crate::shader::compile;
 use crate::shader::{self, CompileRequest, Toolchain, builtin};
 use crate::{Error, Result};
 
-/// How the names of `calibrate`'s kernels start. They are left out, since only NVIDIA's driver can compile them, and
-/// `calibrate` reports on them itself.
+/// How the names of the kernels that measure a device start. They are left out, since they do no job of a suite. Only
+/// NVIDIA's driver can compile some of them, and `calibrate` reports on those itself.
 const CALIBRATION_KERNELS: &str = "calibrate/";
 /// The most names of constants that a message lists.
 const MAX_LISTED_CONSTANTS: usize = 20;

@@ -8,7 +8,7 @@ use crate::{Error, Result};
 /// The probes' times are steady, so a few samples are enough.
 const ITERATIONS: usize = 12;
 
-// These are the constants of `glsl/harness/arithmetic.comp`.
+// These are the constants of `glsl/calibrate/arithmetic.comp`.
 const THREADS: u32 = 128;
 const ROUNDS: u32 = 256;
 const CHAINS: u32 = 8;
@@ -22,8 +22,8 @@ pub fn measure(session: &mut DeviceSession) -> Result<Peaks> {
     let copied_bytes = copy.bytes() as f64;
     let drafts = [
         copy,
-        arithmetic_probe("harness/arithmetic", threads),
-        arithmetic_probe("harness/arithmetic.integers", threads),
+        arithmetic_probe("calibrate/arithmetic", threads),
+        arithmetic_probe("calibrate/arithmetic.integers", threads),
         probes::dispatch_chain(1),
     ];
     let [copy, floats, integers, dispatch] = session.time_probes(&drafts, Some(ITERATIONS))?;

@@ -22,7 +22,7 @@ pub fn of(document: &Document) -> Vec<String> {
     let mut failures = FailureList { sentences: Vec::new(), names_suites: has_several_suites(document) };
     match document {
         Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
-            failures.add_bench(record)
+            failures.add_bench(record);
         }
         Document::Tune(record) => failures.add_tune(record),
         Document::Cross(record) => failures.add_cross(record),

@@ -5,7 +5,7 @@ use crate::report::grouped;
 use crate::report::profiles::{ProfiledArm, bound_name, cases_slowest_first, profiled};
 use crate::report::suite_results::{SuiteResults, suites};
 use crate::report::tables::at_case;
-use crate::results::{ArmProfile, Bench, Bound, BoundSource, HardwareUnit, Limiters};
+use crate::results::{ArmProfile, Bench, Bound, BoundSource, CostFinding, HardwareUnit, Limiters, WasteKind};
 use crate::words::{amount, byte_size, counted, is_or_are, joined, listed, span, whole_or_factor};
 
 /// The most sentences about bounds for one suite.
@@ -15,32 +15,27 @@ const LEAST_DIFFERENCE: f64 = 1.1;
 /// The most differences that a sentence names.
 const MAX_DIFFERENCES: usize = 4;
 
+/// A finding with this share of an arm's cost is worth a look whatever the arm's bound is.
+const LARGE_SHARE: f64 = 0.15;
+
 /// A figure by which two arms are compared.
-struct ComparedFigure {
+struct ArmFigure {
     name: &'static str,
     of: fn(&ArmProfile) -> Option<f64>,
     format: fn(f64) -> String,
 }
 
-const COMPARED: [ComparedFigure; 10] = [
-    ComparedFigure { name: "bank ways", of: |arm| arm.model?.bank_ways, format: whole_or_factor },
-    ComparedFigure { name: "sectors", of: |arm| Some(arm.model?.sectors? as f64), format: amount },
-    ComparedFigure { name: "active lanes", of: |arm| arm.model?.active_lanes, format: percent },
-    ComparedFigure { name: "atomics on one word", of: most_atomics_on_a_word, format: amount },
-    ComparedFigure { name: "bytes", of: |arm| Some(arm.model?.bytes), format: byte_size },
-    ComparedFigure { name: "flops", of: |arm| Some(arm.model?.flops), format: amount },
-    ComparedFigure {
-        name: "integer operations",
-        of: |arm| Some(arm.model?.integer_operations),
-        format: amount,
-    },
-    ComparedFigure { name: "passes", of: |arm| Some(arm.passes.len() as f64), format: amount },
-    ComparedFigure {
-        name: "measured occupancy",
-        of: |arm| arm.counters.as_ref()?.occupancy,
-        format: percent,
-    },
-    ComparedFigure {
+const COMPARED: [ArmFigure; 10] = [
+    ArmFigure { name: "bank ways", of: |arm| arm.model?.bank_ways, format: whole_or_factor },
+    ArmFigure { name: "sectors", of: |arm| Some(arm.model?.sectors? as f64), format: amount },
+    ArmFigure { name: "active lanes", of: |arm| arm.model?.active_lanes, format: percent },
+    ArmFigure { name: "atomics on one word", of: most_atomics_on_a_word, format: amount },
+    ArmFigure { name: "bytes", of: |arm| Some(arm.model?.bytes), format: byte_size },
+    ArmFigure { name: "flops", of: |arm| Some(arm.model?.flops), format: amount },
+    ArmFigure { name: "integer operations", of: |arm| Some(arm.model?.integer_operations), format: amount },
+    ArmFigure { name: "passes", of: |arm| Some(arm.passes.len() as f64), format: amount },
+    ArmFigure { name: "measured occupancy", of: |arm| arm.counters.as_ref()?.occupancy, format: percent },
+    ArmFigure {
         name: "measured instructions",
         of: |arm| Some(arm.counters.as_ref()?.instructions? as f64),
         format: amount,
@@ -152,15 +147,34 @@ fn describe_bounds(arms: &[ProfiledArm], at_case: &str) -> Vec<String> {
     sentences
 }
 
-/// The clause that names the line of an arm's costliest finding or, if it has none, its costliest line.
+/// The clause that names the line to look at first: that of the costliest finding that is large or that loads the
+/// arm's bound, or else the costliest line.
 fn where_to_look(arm: ProfiledArm) -> String {
-    if let Some(finding) = arm.profile.findings.first() {
+    let findings = &arm.profile.findings;
+    let matters = |finding: &&CostFinding| {
+        finding.share >= LARGE_SHARE || arm.profile.bound.is_none_or(|bound| loads(finding.kind, bound))
+    };
+    if let Some(finding) = findings.iter().find(matters) {
         return format!("; look first at {}, where {}", finding.shortest(), finding.message);
     }
+
+    let none = if findings.is_empty() { "there is no finding" } else { "no finding bears on that" };
     match arm.costliest_lines()[..] {
         [] => String::new(),
-        [only] if only.line.is_none() => "; there is no finding".into(),
-        [line, ..] => format!("; there is no finding, and the cost is highest at {}", line.shortest()),
+        [only] if only.line.is_none() => format!("; {none}"),
+        [line, ..] => format!("; {none}, and the cost is highest at {}", line.shortest()),
+    }
+}
+
+/// Whether a kind of waste adds to the load that makes this bound.
+fn loads(kind: WasteKind, bound: Bound) -> bool {
+    match kind {
+        WasteKind::BankConflicts => matches!(bound, Bound::BankConflicts | Bound::L1 | Bound::Latency),
+        WasteKind::Uncoalesced => matches!(bound, Bound::Dram | Bound::L2 | Bound::L1 | Bound::Latency),
+        WasteKind::Atomics => matches!(bound, Bound::Atomics | Bound::L2 | Bound::L1 | Bound::Latency),
+        WasteKind::Divergence | WasteKind::WorkgroupSize => {
+            matches!(bound, Bound::Arithmetic | Bound::Latency)
+        }
     }
 }
 

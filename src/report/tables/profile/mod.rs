@@ -92,12 +92,9 @@ fn add_roofline<'a, T>(
 ) {
     let roofline = |row| limiters(row)?.roofline;
     let model = |row| limiters(row)?.model;
-    table.column(role, ">of peak bandwidth", |row| {
-        Cell::percent(roofline(row).map(|shares| shares.bandwidth))
-    });
-    table.column(role, ">of peak arithmetic", |row| {
-        Cell::percent(roofline(row).map(|shares| shares.arithmetic))
-    });
+    table.column(role, ">bandwidth used", |row| Cell::percent(roofline(row).map(|shares| shares.bandwidth)));
+    table
+        .column(role, ">arithmetic used", |row| Cell::percent(roofline(row).map(|shares| shares.arithmetic)));
     table
         .column(role, ">counted bytes", |row| Cell::number(model(row).map(|totals| totals.bytes), byte_size));
     table.column(role, ">flops a byte", |row| {

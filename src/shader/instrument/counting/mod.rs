@@ -26,7 +26,7 @@ pub use self::work::Operations;
 use super::chain::{self, AccessChain};
 use super::flow::ControlFlow;
 use super::program::{BasicBlock, Function, Instruction};
-use super::runtime::{EventDetails, Runtime};
+use super::runtime::Runtime;
 use super::site::{AccessTarget, MemoryKind, SiteRole};
 use super::{accesses, functions};
 use crate::plan::Place;
