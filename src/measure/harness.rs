@@ -170,7 +170,7 @@ impl<'a> Harness<'a> {
             forced_subgroup_size: self.session.forced_subgroup_size,
         };
         let builds: Vec<&ArmBuild> = builds.iter().collect();
-        planner.compile(&mut self.shaders, &builds, &[]);
+        planner.compile(&mut self.shaders, &builds, &[], &[]);
     }
 
     /// Builds an arm's plan without loading it.

@@ -57,11 +57,22 @@ impl PipelineUse {
 }
 
 impl Planner<'_> {
-    /// Compiles, all at once, the shaders that `builds` run and those that are instrumented for `hazard_builds`.
-    pub fn compile(self, shaders: &mut ShaderCompiler, builds: &[&ArmBuild], hazard_builds: &[&ArmBuild]) {
+    /// Compiles, all at once, the shaders that `builds` run, and those that are instrumented for `hazard_builds` and for
+    /// `counted_builds`.
+    pub fn compile(
+        self,
+        shaders: &mut ShaderCompiler,
+        builds: &[&ArmBuild],
+        hazard_builds: &[&ArmBuild],
+        counted_builds: &[&ArmBuild],
+    ) {
+        let uses = [
+            (builds, PipelineUse::Run),
+            (hazard_builds, PipelineUse::Instrument(Instrumenting::Hazards)),
+            (counted_builds, PipelineUse::Instrument(Instrumenting::Counting)),
+        ];
         let mut orders = Vec::new();
-        let for_hazards = PipelineUse::Instrument(Instrumenting::Hazards);
-        for (builds, usage) in [(builds, PipelineUse::Run), (hazard_builds, for_hazards)] {
+        for (builds, usage) in uses {
             for build in builds {
                 let draft = self.workload.plan(&build.id.arm, self.context).unwrap_or_default();
                 let unswapped = draft.pipelines.iter().filter(|recipe| !has_swap(build, recipe));

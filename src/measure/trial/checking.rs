@@ -37,7 +37,7 @@ struct LoadedArm {
 pub struct CompiledArms {
     /// How many of the arms have a plan.
     plan_count: usize,
-    /// Every pipeline that the arms and their checks for hazards will need.
+    /// Every pipeline that the arms, their checks for hazards and their profiles will need.
     pub pipelines: Vec<Arc<plan::PipelineSpec>>,
 }
 
@@ -79,7 +79,8 @@ impl Trial<'_, '_> {
             .filter(|build| self.checks_hazards_first(build))
             .collect();
         let planner = self.planner();
-        planner.compile(shaders, builds, &hazard_builds);
+        let counted_builds = if self.session.profiler.is_some() { builds } else { &[] };
+        planner.compile(shaders, builds, &hazard_builds, counted_builds);
         let plans: Vec<Plan> = builds.iter().filter_map(|build| planner.plan(shaders, build).ok()).collect();
 
         let mut pipelines = Vec::new();
@@ -89,6 +90,13 @@ impl Trial<'_, '_> {
                 .filter_map(|build| planner.plan_for_hazards(shaders, build).ok())
                 .collect();
             pipelines = hazard_checker.prepare(&hazard_plans, self.session.executor.device());
+        }
+        if let Some(profiler) = &mut self.session.profiler {
+            let counting_plans: Vec<Plan> = builds
+                .iter()
+                .filter_map(|build| planner.plan_for_counting(shaders, build).ok())
+                .collect();
+            pipelines.extend(profiler.instrumenter.prepare(&counting_plans, self.session.executor.device()));
         }
         pipelines.extend(plans.iter().flat_map(|plan| plan.pipelines.clone()));
         CompiledArms { plan_count: plans.len(), pipelines }

@@ -5,7 +5,7 @@ use super::Trial;
 use crate::measure::planner::Planner;
 use crate::measure::profile::{ArmEvidence, ModelledArm, peaks};
 use crate::measure::{Schedule, TimestampSplit};
-use crate::plan::{Counters, Plan};
+use crate::plan::Counters;
 use crate::results::{ArmProfile, add_new};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
@@ -32,13 +32,12 @@ impl Trial<'_, '_> {
         status("measuring the device's peaks");
         self.measure_peaks()?;
         self.time_passes(&indices, schedule)?;
-        let plans = self.compile_counting_plans(shaders, &indices);
-        for (index, plan) in indices.into_iter().zip(plans) {
+        for index in indices {
             if self.session.progress.cancelled() {
                 return Err(Error::Interrupted);
             }
             status(&format!("profiling {}", self.arms[index].identity.arm));
-            self.profile_arm(index, plan)?;
+            self.profile_arm(shaders, index)?;
         }
         Ok(())
     }
@@ -66,35 +65,12 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
-    /// The plan of each of these arms with the modules that are to count. The driver compiles their counting forms on
-    /// every core.
-    fn compile_counting_plans(
-        &mut self,
-        shaders: &mut ShaderCompiler,
-        indices: &[usize],
-    ) -> Vec<Result<Plan>> {
-        let mut plans = Vec::new();
-        for &index in indices {
-            let result = &self.arms[index];
-            let context = result.ran().map_or(self.context, |run| &run.context);
-            plans.push(Planner { context, ..self.planner() }.plan_for_counting(shaders, &result.build));
-        }
-
-        let session = &mut *self.session;
-        if let Some(profiler) = &mut session.profiler {
-            let compiled: Vec<Plan> = plans.iter().flatten().cloned().collect();
-            let pipelines = profiler.instrumenter.prepare(&compiled, session.executor.device());
-            session.compile(&pipelines);
-        }
-        plans
-    }
-
-    fn profile_arm(&mut self, index: usize, plan: Result<Plan>) -> Result<()> {
+    fn profile_arm(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<()> {
         self.warn_of_other_subgroups(index);
         let counters = self.read_counters(index)?;
         // The counting plan has scratch of its own, which may need the arm's room.
         self.unload(index);
-        let model = self.model(index, plan)?;
+        let model = self.model(shaders, index)?;
 
         let peaks = self.session.profiler.as_ref().and_then(|profiler| profiler.peaks);
         let is_on_gpu = !self.session.device().is_cpu();
@@ -135,7 +111,12 @@ impl Trial<'_, '_> {
         }
     }
 
-    fn model(&mut self, index: usize, plan: Result<Plan>) -> Result<Option<ModelledArm>> {
+    /// The model of an arm, if its counting kernels can run.
+    fn model(&mut self, shaders: &mut ShaderCompiler, index: usize) -> Result<Option<ModelledArm>> {
+        let result = &self.arms[index];
+        let context = result.ran().map_or(self.context, |run| &run.context);
+        let plan = Planner { context, ..self.planner() }.plan_for_counting(shaders, &result.build);
+
         let session = &mut *self.session;
         let Some(profiler) = &mut session.profiler else { return Ok(None) };
         let modelled =
