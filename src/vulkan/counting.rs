@@ -61,13 +61,9 @@ impl CounterSource {
 fn device_uuid(context: &Context) -> [u8; 16] {
     let mut ids = vk::PhysicalDeviceIDProperties::default();
     let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut ids);
+    let instance = &context.instance.raw;
     // SAFETY: every Vulkan 1.1 device knows this struct.
-    unsafe {
-        context
-            .instance
-            .raw
-            .get_physical_device_properties2(context.physical.handle, &mut properties)
-    };
+    unsafe { instance.get_physical_device_properties2(context.physical.handle, &mut properties) };
     ids.device_uuid
 }
 
