@@ -148,6 +148,14 @@ impl<'a> DeviceSession<'a> {
         stopwatch.measure(&mut *self.executor, &plans, relocated, iterations, self.progress)
     }
 
+    /// Brings the device's clock back to where it was while plans were timed, if any were.
+    pub(super) fn warm_up(&mut self) -> Result<()> {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.warm_up(&mut *self.executor, self.progress)?;
+        }
+        Ok(())
+    }
+
     /// Times plans from [`probes`] against each other. With no `iterations`, their cost decides how many.
     pub fn time_probes<const N: usize>(
         &mut self,

@@ -181,7 +181,7 @@ impl Stopwatch {
 
     /// Runs the ballast until its time holds, or is back where the last warm-up left it. Returns whether that
     /// happened within the time limit.
-    fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<bool> {
+    pub fn warm_up(&mut self, executor: &mut dyn Executor, progress: &dyn Progress) -> Result<bool> {
         let are_close = |left: f64, right: f64| (left - right).abs() <= STEADY_TOLERANCE * left.min(right);
         // The ballast's present time, and for how long it has held.
         let mut level_us = self.ballast.time_once(executor)?;

@@ -101,6 +101,8 @@ impl Trial<'_, '_> {
 
     /// The counters of each of an arm's timed passes, if the device gives them.
     fn read_counters(&mut self, index: usize) -> Result<Option<Vec<Counters>>> {
+        // At an idle clock, the cores would look like the bound of a kernel that memory bounds.
+        self.session.warm_up()?;
         let Some(profiler) = &mut self.session.profiler else { return Ok(None) };
         match self.session.executor.read_counters(self.waiting[&index]) {
             Err(Error::Unsupported(why)) => {
