@@ -31,7 +31,8 @@ pub struct Counters {
     pub occupancy: Option<f64>,
     /// The instructions that ran, counted once for each subgroup.
     pub instructions: Option<u64>,
-    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active.
+    /// The mean share of a subgroup's lanes that an instruction ran on. A lane whose predicate is false is not active,
+    /// but a branch that no lane takes is left out.
     pub active_lanes: Option<f64>,
     /// The 32-byte sectors that loads, stores and atomics on buffers and images asked of L1, hits included.
     pub sectors: Option<u64>,
@@ -87,7 +88,7 @@ pub enum Bound {
 }
 
 impl Counters {
-    /// Names what bounds one pass. For an arm of several passes, use [`Self::bound_of_passes`].
+    /// Names what bounds one pass.
     ///
     /// The bound is the busiest unit, if that unit is at 60% of its peak or more. L1 is named as bank conflicts if they
     /// take half of its busy time or more. With no unit that busy, the bound is latency. Latency is claimed only if
@@ -108,19 +109,6 @@ impl Counters {
             HardwareUnit::L1 => Bound::L1,
             HardwareUnit::Arithmetic | HardwareUnit::Scalar => Bound::Arithmetic,
         })
-    }
-
-    /// Names what bounds an arm: the bound under which its passes spend the most cycles.
-    ///
-    /// The arm's mean shares would mislead. If half of its time is bound by memory and half by arithmetic, then neither
-    /// unit looks busy.
-    pub fn bound_of_passes(passes: &[Self]) -> Option<Bound> {
-        let mut cycles_by_bound = BTreeMap::<Option<Bound>, u64>::new();
-        for pass in passes {
-            *cycles_by_bound.entry(pass.bound()).or_default() += pass.cycles?;
-        }
-        let (bound, _) = cycles_by_bound.into_iter().max_by_key(|&(_, cycles)| cycles)?;
-        bound
     }
 
     /// The figures of a whole arm, from those of its passes. Counts are added. A share is the mean of the passes'
@@ -209,16 +197,6 @@ mod tests {
         assert_eq!(bound(Some(0.3)), Some(Bound::L1));
         assert_eq!(bound(None), Some(Bound::L1));
         assert_eq!(serde_json::json!(Bound::BankConflicts), "bank-conflicts");
-    }
-
-    #[test]
-    fn an_arm_has_the_bound_under_which_it_spends_the_most_cycles() {
-        let copy = pass(30, &[(Dram, 0.9), (Arithmetic, 0.0)]);
-        let sum = pass(40, &[(Dram, 0.0), (Arithmetic, 0.9)]);
-        let passes = [copy.clone(), sum, copy];
-        assert_eq!(Counters::of_passes(&passes).bound(), Some(Bound::Latency));
-        assert_eq!(Counters::bound_of_passes(&passes), Some(Bound::Dram));
-        assert_eq!(Counters::bound_of_passes(&[]), None);
     }
 
     #[test]

@@ -28,6 +28,8 @@ pub enum Quantity {
     Instructions,
     /// Instructions, counted once for each active lane.
     LaneInstructions,
+    /// Branches and exits that no lane took. They count as instructions without an active lane.
+    UntakenBranches,
     Sectors,
     /// The turns that workgroup memory took.
     BankTurns,
@@ -41,7 +43,7 @@ pub enum Quantity {
 
 /// The metrics that can give each quantity, the best first. Every group of metrics starts with the first two.
 /// The turns at workgroup memory come next, so that they share a group: a small difference between them matters.
-const SOURCES: [(Quantity, &[&str]); 18] = [
+const SOURCES: [(Quantity, &[&str]); 19] = [
     (Quantity::ActiveCycles, &["sm__cycles_active"]),
     (Quantity::ElapsedCycles, &["sm__cycles_elapsed"]),
     (Quantity::BankTurns, &["l1tex__data_pipe_lsu_wavefronts_mem_shared"]),
@@ -59,6 +61,7 @@ const SOURCES: [(Quantity, &[&str]); 18] = [
     (Quantity::L2Sectors, &["lts__t_sectors_srcunit_tex"]),
     (Quantity::Instructions, &["sm__inst_executed_realtime", "smsp__inst_executed"]),
     (Quantity::LaneInstructions, &["sm__thread_inst_executed_pred_on_realtime"]),
+    (Quantity::UntakenBranches, &["smsp__inst_executed_pipe_cbu_pred_off_all"]),
     (Quantity::Sectors, &["l1tex__t_sectors"]),
 ];
 
@@ -186,7 +189,8 @@ pub fn interpret(groups: &[Vec<Metric>], totals: &[Vec<f64>]) -> Counters {
     if let (Some(lanes), Some(instructions)) =
         (value(Quantity::LaneInstructions), value(Quantity::Instructions))
     {
-        counters.active_lanes = (instructions > 0.0).then(|| (lanes / instructions / LANES).min(1.0));
+        let with_lanes = instructions - value(Quantity::UntakenBranches).unwrap_or(0.0);
+        counters.active_lanes = (with_lanes > 0.0).then(|| (lanes / with_lanes / LANES).min(1.0));
     }
     if let (Some(turns), Some(other), Some(conflicts)) =
         (count(Quantity::BankTurns), count(Quantity::OtherBankTurns), count(Quantity::BankConflicts))
