@@ -45,6 +45,7 @@ pub fn share_log(stages: &[Vec<GroupDemand>], log_events: u32) -> Vec<(Vec<f64>,
 
 /// How many executions of each group can be logged in `budget` events. It is infinite if all of them can.
 fn sampled_executions(mut groups: Vec<GroupDemand>, mut budget: f64) -> f64 {
+    groups.retain(|group| group.events > 0);
     groups.sort_by_key(|group| group.executions);
     let mut events_of_rest: u64 = groups.iter().map(|group| group.events).sum();
     for group in groups {

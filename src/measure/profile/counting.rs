@@ -158,6 +158,9 @@ impl<'r> CountingRunner<'r> {
         let log = instrumented.read_log(self.executor, self.loaded, 0..self.log_events)?;
         let log: &[Event] = bytemuck::cast_slice(&log);
 
+        let resources = instrumented.plan.resources.iter();
+        let resource_bytes: Vec<u64> = resources.map(|resource| resource.shape.bytes()).collect();
+
         let mut costs = Vec::new();
         for (stage, sampling) in instrumented.timed_stages().zip(sampling) {
             let instrumentation = stage.instrumentation(instrumented);
@@ -168,6 +171,7 @@ impl<'r> CountingRunner<'r> {
                 executions: &executions,
                 events: &log[sampling.log.start as usize..][..stage.totals(control).logged as usize],
                 extents: &stage.extents,
+                resource_bytes: &resource_bytes,
                 regions: bytemuck::cast_slice(&control[stage.region_words()]),
                 threads: stage
                     .module(instrumented)

@@ -7,7 +7,7 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::hardware::{self, LaneAccess, SECTOR_BYTES, Usage, WIDEST_ACCESS};
-use super::sample::{GroupSample, resource_of};
+use super::sample::{GroupSample, resource_of, start_of};
 use crate::shader::instrument::{BlockGroup, MemoryKind, Site, SiteRole};
 
 /// Atomics on one line of the cache, of this many bytes, wait for each other.
@@ -38,7 +38,7 @@ pub struct AtomicMeetings {
 
 /// The part of one resource that an access touches.
 pub struct Reach {
-    /// From the lowest sampled address to the end of the highest.
+    /// An estimate of the addresses that the whole dispatch stays within.
     pub span: Range<u64>,
     /// The share of the sampled lanes that go to this resource.
     pub share: f64,
@@ -132,8 +132,9 @@ impl JoinedAccess<'_> {
         usage
     }
 
-    /// What the access touches of each resource, by the resource's index.
-    pub fn reach(&self) -> BTreeMap<u64, Reach> {
+    /// What the access touches of each resource, by the resource's index. The dispatch has `scale` times the requests of
+    /// the sample, and `resource_bytes` has the size of each resource.
+    pub fn reach(&self, sample: &GroupSample, scale: f64, resource_bytes: &[u64]) -> BTreeMap<u64, Reach> {
         let mut reaches = BTreeMap::new();
         for start in self.starts() {
             let reach = reaches
@@ -141,6 +142,17 @@ impl JoinedAccess<'_> {
                 .or_insert(Reach { span: start..start, share: 0.0 });
             reach.span = reach.span.start.min(start)..reach.span.end.max(start + self.bytes());
             reach.share += 1.0 / self.addresses.len() as f64;
+        }
+
+        // The requests that were not sampled are likely to go one mean gap further at each end.
+        let gaps = (sample.requests.len() as f64 - 1.0).max(1.0);
+        for (&resource, reach) in &mut reaches {
+            let Some(&bytes) = resource_bytes.get(resource as usize) else { continue };
+            let Range { start, end } = reach.span;
+            let margin = ((end - start) as f64 / gaps * (1.0 - 1.0 / scale)) as u64;
+            let first = start_of(resource);
+            let last = first + bytes;
+            reach.span = start.saturating_sub(margin).clamp(first, last)..(end + margin).min(last);
         }
         reaches
     }

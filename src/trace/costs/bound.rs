@@ -43,15 +43,15 @@ impl PassEvidence<'_> {
         Some((self.refine(by_roofline(cycles, &totals, time_us, &peaks)), BoundSource::Roofline))
     }
 
-    /// Tells apart the causes that look alike to counters and to a roofline. No unit is busy while a tiny dispatch
-    /// starts, and at most a slice of L2 is while atomics queue.
+    /// Tells apart the causes that look alike to counters and to a roofline. While a tiny dispatch starts, and while
+    /// atomics queue, no unit is busy but perhaps L2.
     fn refine(&self, bound: Bound) -> Bound {
         let is_tiny = self
             .on_gpu
             .is_some_and(|(time_us, peaks)| time_us < LAUNCHES * peaks.dispatch_us);
         let has_queue = self.model.is_some_and(|(cycles, _)| by_model(cycles) == Bound::Atomics);
         match bound {
-            Bound::Latency if is_tiny => Bound::Launch,
+            Bound::Latency | Bound::L2 if is_tiny => Bound::Launch,
             Bound::Latency | Bound::L2 if has_queue => Bound::Atomics,
             _ => bound,
         }
@@ -89,12 +89,12 @@ fn by_roofline(cycles: Cycles, totals: &ModelTotals, time_us: f64, peaks: &Peaks
     }
 }
 
-/// The cycles of an L1 that spends `sector_cycles` on buffers, and the name of its bound. That is bank conflicts if
+/// The cycles of an L1 that spends `sector_cycles` on the sectors that it needs, and the name of its bound. That is bank conflicts if
 /// they take more than half of the cycles.
 fn l1_load(cycles: Cycles, sector_cycles: f64) -> (Bound, f64) {
-    let useful = cycles.bank_turns + sector_cycles;
-    let bound = if cycles.bank_conflicts > useful { Bound::BankConflicts } else { Bound::L1 };
-    (bound, useful + cycles.bank_conflicts)
+    let rest = cycles.bank_turns + sector_cycles + cycles.needless_sectors;
+    let bound = if cycles.bank_conflicts > rest { Bound::BankConflicts } else { Bound::L1 };
+    (bound, rest + cycles.bank_conflicts)
 }
 
 fn busiest(units: &[(Bound, f64)]) -> (Bound, f64) {

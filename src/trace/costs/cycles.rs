@@ -21,8 +21,10 @@ pub struct Cycles {
     pub bank_turns: f64,
     /// The further turns that bank conflicts take.
     pub bank_conflicts: f64,
-    /// Looking up sectors in the core's cache, at one a cycle.
+    /// Looking up the sectors that coalesced accesses would need in the core's cache, at one a cycle.
     pub sectors: f64,
+    /// Looking up the further sectors of accesses that are not coalesced.
+    pub needless_sectors: f64,
     /// Moving sectors from or to the device's memory.
     pub dram: f64,
     /// Waiting for other threads' atomics.
@@ -32,7 +34,8 @@ pub struct Cycles {
 impl Cycles {
     /// The sum over the units. They overlap on a GPU, but a unit that is not the busiest still costs something.
     pub fn total(&self) -> f64 {
-        self.issue + self.bank_turns + self.bank_conflicts + self.sectors + self.dram + self.atomics
+        let in_cache = self.bank_turns + self.bank_conflicts + self.sectors + self.needless_sectors;
+        self.issue + in_cache + self.dram + self.atomics
     }
 }
 
@@ -45,6 +48,7 @@ impl Add for Cycles {
             bank_turns: self.bank_turns + other.bank_turns,
             bank_conflicts: self.bank_conflicts + other.bank_conflicts,
             sectors: self.sectors + other.sectors,
+            needless_sectors: self.needless_sectors + other.needless_sectors,
             dram: self.dram + other.dram,
             atomics: self.atomics + other.atomics,
         }

@@ -34,6 +34,8 @@ pub struct StageCounts<'a> {
     /// The events of the sampled requests. A draw has none.
     pub events: &'a [Event],
     pub extents: &'a Extents,
+    /// The size of each of the plan's resources.
+    pub resource_bytes: &'a [u64],
     /// The buffers that pointers may reach, with their addresses in this run.
     pub regions: &'a [Region],
     /// The number of threads in a workgroup.

@@ -30,24 +30,63 @@ pub fn resource_of(address: u64) -> u64 {
     address >> OFFSET_BITS
 }
 
+/// The address at which the resource with this index starts.
+pub fn start_of(resource: u64) -> u64 {
+    resource << OFFSET_BITS
+}
+
 /// The sample of each of a stage's groups.
 pub fn samples(counts: &StageCounts) -> Vec<GroupSample> {
-    let group_of_site: HashMap<usize, usize> = counts
-        .groups
-        .iter()
-        .enumerate()
-        .map(|(index, group)| (group.site as usize, index))
-        .collect();
     let mut rows_by_group: Vec<Vec<&[Event]>> = vec![Vec::new(); counts.groups.len()];
     let mut unread = counts.events;
-    while let Some(&group) = unread.first().and_then(|event| group_of_site.get(&event.site())) {
-        let Some((row, rest)) = unread.split_at_checked(counts.groups[group].events()) else { break };
-        rows_by_group[group].push(row);
+    while let Some(first) = unread.first() {
+        // An instruction that could not be followed may have written over the log.
+        let Some(group) = counts.groups.get(first.site()).filter(|group| group.is_logged) else { break };
+        let Some((row, rest)) = unread.split_at_checked(group.events()) else { break };
+        rows_by_group[first.site()].push(row);
         unread = rest;
     }
 
     let groups = counts.groups.par_iter().zip(rows_by_group);
     groups.map(|(group, rows)| GroupSample::new(counts, group, rows)).collect()
+}
+
+/// For each group, the mean share of a subgroup's lanes that run it together, if the samples tell.
+pub fn active_lanes(counts: &StageCounts, samples: &[GroupSample]) -> Vec<Option<f64>> {
+    let mut known = HashMap::new();
+    let lanes = (0..samples.len()).map(|group| lanes_of_request(counts, samples, group, &mut known));
+    lanes.map(|lanes| Some(lanes? / f64::from(counts.lanes))).collect()
+}
+
+/// The mean number of lanes in one of a group's requests. A group that is not logged has the requests of its callers.
+/// `known` holds the answers so far.
+fn lanes_of_request(
+    counts: &StageCounts,
+    samples: &[GroupSample],
+    group: usize,
+    known: &mut HashMap<usize, Option<f64>>,
+) -> Option<f64> {
+    let sample = &samples[group];
+    if !sample.requests.is_empty() {
+        return Some(sample.lanes.len() as f64 / sample.requests.len() as f64);
+    }
+    if let Some(&lanes) = known.get(&group) {
+        return lanes;
+    }
+
+    // A shader may not call itself, but this ends the search in one that does.
+    known.insert(group, None);
+    let mut executions = 0.0;
+    let mut requests = 0.0;
+    for &caller in &counts.groups[group].callers {
+        if let Some(lanes) = lanes_of_request(counts, samples, caller, known) {
+            executions += counts.executions[caller] as f64;
+            requests += counts.executions[caller] as f64 / lanes;
+        }
+    }
+    let lanes = (requests > 0.0).then(|| executions / requests);
+    known.insert(group, lanes);
+    lanes
 }
 
 impl GroupSample {
@@ -94,7 +133,7 @@ fn address(counts: &StageCounts, memory: MemoryKind, event: Event) -> u64 {
     }
 
     match counts.extents.get(&memory).and_then(|extents| extents.get(element)) {
-        Some(extent) => ((extent.resource as u64) << OFFSET_BITS) + extent.start + offset,
-        None => (UNKNOWN_RESOURCE << OFFSET_BITS) + offset,
+        Some(extent) => start_of(extent.resource as u64) + extent.start + offset,
+        None => start_of(UNKNOWN_RESOURCE) + offset,
     }
 }

@@ -74,8 +74,19 @@ impl StageCosts {
             lanes: counts.lanes,
         };
         let samples = sample::samples(counts);
-        for ((group, &executions), sample) in counts.groups.iter().zip(counts.executions).zip(&samples) {
-            costs.add_group(counts, group, executions, sample);
+        let active_lanes = sample::active_lanes(counts, &samples);
+        for (index, sample) in samples.iter().enumerate() {
+            let group = &counts.groups[index];
+            let executions = counts.executions[index];
+            for (place, &operations) in &group.lines {
+                costs.code.push(CodeCost {
+                    place: place.clone(),
+                    executions,
+                    active_lanes: active_lanes[index],
+                    operations,
+                });
+            }
+            costs.add_accesses(counts, group, executions, sample);
         }
         costs.add_dram_traffic(SiteRole::Read);
         costs.add_dram_traffic(SiteRole::Write);
@@ -95,21 +106,20 @@ impl StageCosts {
         f64::from(self.threads) / f64::from(self.threads.next_multiple_of(self.lanes))
     }
 
-    fn add_group(&mut self, counts: &StageCounts, group: &BlockGroup, executions: u64, sample: &GroupSample) {
-        let rows = sample.lanes.len() as f64;
-        let is_sampled = !sample.requests.is_empty();
-        let active_lanes = is_sampled.then(|| rows / sample.requests.len() as f64 / f64::from(counts.lanes));
-        for (place, &operations) in &group.lines {
-            self.code
-                .push(CodeCost { place: place.clone(), executions, active_lanes, operations });
+    fn add_accesses(
+        &mut self,
+        counts: &StageCounts,
+        group: &BlockGroup,
+        executions: u64,
+        sample: &GroupSample,
+    ) {
+        if sample.requests.is_empty() {
+            return;
         }
-
-        if is_sampled {
-            let scale = executions as f64 / rows;
-            let joined = accesses::joined(counts.sites, group, sample);
-            self.accesses
-                .par_extend(joined.par_iter().map(|access| AccessCost::new(counts, access, sample, scale)));
-        }
+        let scale = executions as f64 / sample.lanes.len() as f64;
+        let joined = accesses::joined(counts.sites, group, sample);
+        let costs = joined.par_iter().map(|access| AccessCost::new(counts, access, sample, scale));
+        self.accesses.par_extend(costs);
     }
 
     /// Works out the bytes that are read from, or written to, the device's memory, and charges them to the accesses.
@@ -190,8 +200,9 @@ impl AccessCost {
             cycles.bank_turns = usage.ideal;
             cycles.bank_conflicts = usage.excess();
         } else {
-            cycles.sectors = usage.actual;
-            reach = access.reach();
+            cycles.sectors = usage.ideal;
+            cycles.needless_sectors = usage.excess();
+            reach = access.reach(sample, scale, counts.resource_bytes);
         }
 
         let mut extents = counts.extents.get(&site.target.memory).into_iter().flatten();

@@ -100,6 +100,8 @@ fn the_roofline_names_the_unit_that_is_near_its_peak() {
         Bound::BankConflicts
     );
     assert_eq!(bound(100.0, moving(40e6), Cycles { sectors: 32e6, ..idle }), Bound::L1);
+    assert_eq!(bound(100.0, moving(40e6), Cycles { sectors: 8e6, ..idle }), Bound::Latency);
+    assert_eq!(bound(100.0, moving(40e6), Cycles { sectors: 1e6, needless_sectors: 7e6, ..idle }), Bound::L1);
     assert_eq!(bound(100.0, moving(1e6), Cycles { atomics: 1e6, ..idle }), Bound::Atomics);
 }
 

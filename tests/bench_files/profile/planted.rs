@@ -82,6 +82,15 @@ fn divergence_in_glsl() {
                 v = stir(v + 1);
             }
             v += 1; // executions=256 active_lanes=1",
+            // A quarter of the lanes make one call and all make the other, so 320 executions take 16 requests.
+            "uint inner(uint v) {
+                return v + 1; // executions=320 active_lanes=0.625
+            }
+            uint outer(uint v) { return inner(v); }
+            ---
+            uint v = x[i];
+            if (t % 4 == 0) v = outer(v);
+            v = inner(v);",
             // Each lane breaks in an iteration of its own, and all meet again after the inner loop.
             "uint v = x[i];
             for (uint j = 0; j < 2; j++) {

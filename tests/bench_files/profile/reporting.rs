@@ -36,7 +36,7 @@ fn the_output_ends_with_what_differs_and_with_each_arms_bound_and_line() {
 
     // What was saved reads back, compares with itself, and may be replaced.
     vkarms("report p.json -o again.md").current_dir(project.path("")).exits(0);
-    assert!(std::fs::read_to_string(project.path("again.md")).unwrap().contains(ending[1]));
+    assert!(std::fs::read_to_string(project.path("again.md")).unwrap().contains("look first at t.comp:14"));
     vkarms("diff p.json p.json").current_dir(project.path("")).exits(0);
     let csv = std::fs::read_to_string(project.path("p.csv")).unwrap();
     assert!(
@@ -115,6 +115,12 @@ fn built_in_arms_are_profiled_pass_by_pass_on_the_lines_of_their_glsl() {
         let passes = result["passes"].as_array().unwrap();
         assert_eq!(result["dispatches"], passes.len());
         assert!(passes.iter().all(|pass| pass["p10_us"].is_f64() && pass["bound"].is_string()), "{passes:?}");
+
+        if result["suite"] == "sort" {
+            // A sweep reads and writes each key, and keeps far fewer words of its own.
+            let bytes = passes.last().unwrap()["model"]["bytes"].as_f64().unwrap();
+            assert!((0.97..1.2).contains(&(bytes / (8.0 * 70_000.0))), "{bytes}");
+        }
 
         let lines = result["lines"].as_array().unwrap();
         let costly = lines

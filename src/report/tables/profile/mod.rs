@@ -9,9 +9,9 @@ use super::add_axes;
 use super::bench::columns::{add_ratio, add_spread, add_statistics, start_arm_table};
 use super::bench::remarks::{add_conditions_and_notes, failed_arms};
 use super::bench::targets;
+use crate::report::distinct;
 use crate::report::profiles::{ProfiledArm, bound_name, link_name, profiled};
 use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
-use crate::report::{distinct, grouped};
 use crate::results::{Bench, BoundSource, Limiters, Location};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, figure};
 use crate::words::{byte_size, listed};
@@ -119,9 +119,10 @@ fn notes(record: &Bench) -> Vec<String> {
     let suites = suites(record);
     let arms: Vec<ProfiledArm> = suites.iter().flat_map(|suite| profiled(&suite.entries)).collect();
     let uncounted: Vec<&Location> = arms.iter().flat_map(|arm| &arm.profile.uncounted).collect();
-    for (what, locations) in grouped(uncounted, |location| &location.label) {
-        let places = listed(locations.iter().map(|location| location.shortest()));
-        notes.push(format!("The model has no sectors or bank ways for {what}, at {places}."));
+    if !uncounted.is_empty() {
+        let instructions = listed(uncounted.iter().map(|location| &location.label));
+        let places = listed(uncounted.iter().map(|location| location.shortest()));
+        notes.push(format!("The model has no sectors or bank ways for {instructions}, at {places}."));
     }
 
     let has_no_lines = |arm: &&ProfiledArm| {

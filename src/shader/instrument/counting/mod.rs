@@ -8,28 +8,27 @@
 //! of the iteration of each enclosing loop. The same hash decides whether the request is in the sample, so that all of
 //! its threads are logged or none. No thread talks to another, and so the device's own subgroups play no part.
 //!
-//! `work` says what each instruction costs, `data_flow` tells arithmetic on data from arithmetic on indices, and
-//! `probes` writes the functions that count and log.
+//! `groups` sorts the blocks into groups that run together, `work` says what each instruction costs, `data_flow` tells
+//! arithmetic on data from arithmetic on indices, and `probes` writes the functions that count and log.
 
 mod data_flow;
+mod groups;
 mod probes;
 mod work;
 
 use std::collections::{HashMap, HashSet};
 
-use indexmap::IndexMap;
 use spirv::{LoopControl, Op};
 
+pub use self::groups::BlockGroup;
+use self::groups::{GroupedFunction, ModuleGroups};
 use self::probes::CountingProbes;
 use self::work::OperationCounter;
 pub use self::work::Operations;
-use super::chain::{self, AccessChain};
-use super::flow::ControlFlow;
 use super::program::{BasicBlock, Function, Instruction};
 use super::runtime::Runtime;
-use super::site::{AccessTarget, MemoryKind, SiteRole};
-use super::{accesses, functions};
-use crate::plan::Place;
+use super::site::{MemoryKind, SiteRole};
+use super::{accesses, assemble, functions};
 
 /// How a module is to count its work.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -38,34 +37,6 @@ pub struct CountingOptions {
     pub lanes: u32,
     /// The width of the device's own subgroups, whose threads share the work of a cooperative matrix.
     pub device_lanes: u32,
-}
-
-/// Blocks that always run together, and so share one counter.
-#[derive(Clone, Debug, Default)]
-pub struct BlockGroup {
-    /// The number of the site that logs the group's requests.
-    pub site: u32,
-    /// The SPIR-V id of each block's label.
-    pub labels: Vec<u32>,
-    /// What one thread does on each source line, in one execution of the group.
-    pub lines: IndexMap<Place, Operations>,
-    /// The numbers of the sites of the group's logged accesses, in order. A compiler may join the accesses of one stretch,
-    /// since no branch, call, barrier or atomic lies between them.
-    pub stretches: Vec<Vec<u32>>,
-    /// The memory that the group accesses in a way that is not logged, as a cooperative matrix's load does.
-    pub unlogged: Vec<MemoryKind>,
-}
-
-impl BlockGroup {
-    /// The numbers of the sites of all the group's logged accesses, in order.
-    pub fn accesses(&self) -> impl Iterator<Item = u32> {
-        self.stretches.iter().flatten().copied()
-    }
-
-    /// How many events a thread logs in one execution: one at the group's own site, and then one for each access.
-    pub fn events(&self) -> usize {
-        1 + self.stretches.iter().map(Vec::len).sum::<usize>()
-    }
 }
 
 /// The registers through which a function's threads know their context.
@@ -87,52 +58,50 @@ impl ContextRegisters {
 struct CountingRewriter<'a> {
     runtime: &'a Runtime<'a>,
     probes: CountingProbes<'a>,
-    operations: OperationCounter<'a>,
     /// For each function, the register in which its caller leaves the context.
     call_contexts: HashMap<u32, u32>,
     groups: Vec<BlockGroup>,
-    /// For each group, the value that says where in the log the thread's events go.
-    first_slots: Vec<u32>,
+    /// For each logged group that has been started, the value that says where in the log the thread's events go.
+    first_slots: HashMap<usize, u32>,
 }
 
 /// Writes all of the module's functions, and the function `main` of the new entry point.
 pub(super) fn write(runtime: &Runtime, options: CountingOptions, main: u32) -> Vec<BlockGroup> {
     let Runtime { program, code, .. } = runtime;
+    let operations = OperationCounter::new(program, options.device_lanes);
+    let ModuleGroups { groups, functions: grouped_functions } = ModuleGroups::new(runtime, &operations);
     let mut rewriter = CountingRewriter {
         runtime,
-        probes: CountingProbes::new(runtime),
-        operations: OperationCounter::new(program, options.device_lanes),
+        probes: CountingProbes::new(runtime, groups.len() as u32),
         call_contexts: program.reachable_functions().map(|(id, _)| (id, code.new_register())).collect(),
-        groups: Vec::new(),
-        first_slots: Vec::new(),
+        groups,
+        first_slots: HashMap::new(),
     };
     for (id, function) in &program.functions {
-        if program.reachable.contains(id) {
-            rewriter.write_function(*id, function);
-        } else {
-            functions::copy(code, function);
+        match grouped_functions.get(id) {
+            Some(grouped) => rewriter.write_function(*id, function, grouped),
+            // The entry point never calls this function.
+            None => functions::copy(code, function),
         }
     }
 
     let CountingRewriter { probes, call_contexts, groups, .. } = rewriter;
-    let counts = probes.write_functions(groups.len() as u32);
-    super::assemble::write_procedure(code, main, || {
+    probes.write_functions();
+    assemble::write_procedure(code, main, || {
         runtime.start_thread();
-        probes.clear(counts);
         code.store(call_contexts[&program.main()], probes.start_thread(options.lanes));
         code.call(program.main());
         code.call(runtime.finish_function);
     });
-    super::assemble::write_procedure(code, runtime.finish_function, || probes.report(counts));
+    assemble::write_procedure(code, runtime.finish_function, || probes.report_counts());
     groups
 }
 
 impl CountingRewriter<'_> {
     /// Writes one function. All that is added is straight code and calls, so its blocks keep their shape.
-    fn write_function(&mut self, id: u32, function: &Function) {
+    fn write_function(&mut self, id: u32, function: &Function, grouped: &GroupedFunction) {
         let code = self.runtime.code;
-        let flow = ControlFlow::new(self.runtime.program, function);
-        let loops = flow.innermost_loops();
+        let GroupedFunction { flow, loops, group_of_block } = grouped;
         let headers = (0..loops.len()).filter(|&index| loops[index].inside == Some(index));
         let contexts = ContextRegisters {
             of_call: self.call_contexts[&id],
@@ -143,8 +112,6 @@ impl CountingRewriter<'_> {
         for instruction in &function.head {
             code.copy(instruction.words);
         }
-        let mut places = self.places_to_charge(function).into_iter();
-        let mut group_of_block: Vec<usize> = Vec::new();
         for (index, block) in function.blocks.iter().enumerate() {
             let BlockParts { opening, body, ending } = BlockParts::of(block);
             code.start_block(block.label);
@@ -156,16 +123,12 @@ impl CountingRewriter<'_> {
             if loops[index].inside == Some(index) {
                 code.store(context, self.probes.mix(code.load(context), block.label));
             }
-            let partner = flow
-                .runs_with(index)
-                .filter(|&earlier| earlier < index && loops[earlier].inside == loops[index].inside);
-            let group = match partner {
-                Some(earlier) => group_of_block[earlier],
-                None => self.start_group(block, context),
-            };
-            group_of_block.push(group);
-            self.add_work(group, block, &mut places);
+            let group = group_of_block[index];
+            if self.groups[group].labels[0] == block.label {
+                self.start_group(group, context);
+            }
 
+            self.groups[group].stretches.push(Vec::new());
             for instruction in body {
                 self.write_instruction(instruction, group, context, used_ids.contains(&instruction.id));
             }
@@ -178,79 +141,37 @@ impl CountingRewriter<'_> {
         code.emit(Op::FunctionEnd, &[]);
     }
 
-    /// Adds a group whose first block is being written, and writes the code that counts and logs it.
-    fn start_group(&mut self, block: &BasicBlock, context: u32) -> usize {
-        let site = self
-            .runtime
-            .add_site(block.terminator().place, SiteRole::Block, &AccessTarget::default());
-        self.groups.push(BlockGroup { site, ..BlockGroup::default() });
-        self.first_slots
-            .push(self.probes.start_group(self.groups.len() as u32 - 1, site, context));
-        self.groups.len() - 1
-    }
-
-    /// The number of the place that pays for each instruction of a function's blocks. Code that a compiler has added,
-    /// such as the guard of a loop, has no line, and is charged to the next line that does any work.
-    fn places_to_charge(&self, function: &Function) -> Vec<u32> {
-        let mut places = Vec::new();
-        let mut next_line = None;
-        for instruction in function.blocks.iter().flat_map(|block| &block.instructions).rev() {
-            let has_line = self.runtime.place(instruction.place).line.is_some();
-            if has_line && self.operations.of(instruction).is_some() {
-                next_line = Some(instruction.place);
-            }
-            places.push(next_line.unwrap_or(instruction.place));
-        }
-        places.reverse();
-        places
-    }
-
-    /// Adds a block's instructions to what its group does on each line. Each takes the next of `places`.
-    fn add_work(&mut self, group: usize, block: &BasicBlock, places: &mut impl Iterator<Item = u32>) {
-        let group = &mut self.groups[group];
-        group.labels.push(block.label);
-        group.stretches.push(Vec::new());
-        if self.operations.is_charged_to_callers(block) {
-            return;
-        }
-        for (instruction, place) in block.instructions.iter().zip(places) {
-            if let Some(operations) = self.operations.of(instruction) {
-                *group.lines.entry(self.runtime.place(place)).or_default() += operations;
-            }
+    /// Writes the code that counts a group and logs it, at the start of its first block.
+    fn start_group(&mut self, group: usize, context: u32) {
+        self.probes.count(group as u32);
+        if self.groups[group].is_logged {
+            self.first_slots.insert(group, self.probes.log_request(group as u32, context));
         }
     }
 
     /// Writes one instruction from the middle of a block, after whatever it needs.
     fn write_instruction(&mut self, instruction: &Instruction, group: usize, context: u32, is_used: bool) {
         let Runtime { code, program, .. } = self.runtime;
-        let pointer = instruction.operand(0);
         let is_barrier = matches!(instruction.op, Op::ControlBarrier | Op::MemoryBarrier);
         if is_barrier || instruction.op == Op::FunctionCall || instruction.is_atomic() {
             self.groups[group].stretches.push(Vec::new());
         }
+
+        let mut roles = Vec::new();
         match instruction.op {
             Op::FunctionCall => {
                 let callee_context = self.probes.mix(code.load(context), instruction.id);
                 code.store(self.call_contexts[&instruction.operand(0)], callee_context);
             }
             Op::DemoteToHelperInvocation => code.call(self.runtime.finish_function),
-            Op::Load => self.log_access(instruction, pointer, SiteRole::Read, group),
-            Op::Store => self.log_access(instruction, pointer, SiteRole::Write, group),
-            Op::CopyMemory => {
-                self.log_access(instruction, instruction.operand(1), SiteRole::Read, group);
-                self.log_access(instruction, pointer, SiteRole::Write, group);
-            }
-            _ if instruction.is_atomic() => {
-                let role = accesses::atomic_role(program, instruction, is_used);
-                self.log_access(instruction, pointer, role, group);
-            }
-            _ => {
-                for pointer in accesses::unknown_accesses(program, instruction) {
-                    self.runtime.leave_unchecked(instruction, "");
-                    let chain = AccessChain::new(program, pointer);
-                    self.groups[group].unlogged.extend(chain.map(|chain| chain.target.memory));
-                }
-            }
+            Op::Load => roles.push(SiteRole::Read),
+            Op::Store => roles.push(SiteRole::Write),
+            Op::CopyMemory => roles.extend([SiteRole::Read, SiteRole::Write]),
+            _ if instruction.is_atomic() => roles.push(accesses::atomic_role(program, instruction, is_used)),
+            _ => {}
+        }
+        for (pointer, role) in groups::accessed_pointers(instruction).into_iter().zip(roles) {
+            self.log_access(instruction, pointer, role, group);
         }
         code.copy(instruction.words);
     }
@@ -258,31 +179,18 @@ impl CountingRewriter<'_> {
     /// Writes the code that logs an access through `pointer`, if that points to a storage buffer or to workgroup memory.
     fn log_access(&mut self, instruction: &Instruction, pointer: u32, role: SiteRole, group: usize) {
         let runtime = self.runtime;
-        let class = runtime.program.pointee(pointer).map(|(class, _)| class);
-        if !class.is_some_and(|class| chain::is_shared(class) && class != spirv::StorageClass::Image) {
-            return;
-        }
-        let chain = AccessChain::new(runtime.program, pointer);
-        let Some(chain) = chain.filter(|chain| chain.target.memory != MemoryKind::Private) else {
-            return runtime.leave_unchecked(instruction, " through a pointer whose variable is not known");
-        };
-        if !runtime.options.logs(chain.target.memory) {
-            return;
-        }
-
+        let Some(&first_slot) = self.first_slots.get(&group) else { return };
+        let Some(chain) = groups::logged_chain(runtime, instruction, pointer) else { return };
         let details = if chain.target.memory == MemoryKind::Pointer {
             self.probes.locate_address(pointer)
         } else {
             accesses::locate(runtime, &chain)
         };
+
         let site = runtime.add_site(instruction.place, role, &chain.target);
-        let events_before = self.groups[group].events() as u32;
-        self.probes.log(self.first_slots[group], events_before, site, details);
-        self.groups[group]
-            .stretches
-            .last_mut()
-            .expect("each block starts a stretch")
-            .push(site);
+        let group = &mut self.groups[group];
+        self.probes.log_access(first_slot, group.events() as u32, site, details);
+        group.stretches.last_mut().expect("each block starts a stretch").push(site);
     }
 
     /// Writes a block's merge instruction, if it has one, and its terminator.

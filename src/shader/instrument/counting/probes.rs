@@ -1,6 +1,7 @@
 //! The functions that a counting module calls to count a group of blocks and to log an access.
 //!
-//! They are small, since a driver inlines them at every block and access. A thread's counts are in one array, which it
+//! A driver inlines them at every block and access, and its time grows with the square of their branches, so each has
+//! one branch at most. A thread's counts are in one array, which it
 //! goes through in a loop as it ends. With a variable for each group, a large kernel would take many times as long to
 //! compile.
 
@@ -19,26 +20,28 @@ const MULTIPLIERS: [u32; 2] = [0x85EB_CA6B, 0xC2B2_AE35];
 /// Writes calls to the added functions, and at last the functions themselves.
 pub struct CountingProbes<'a> {
     runtime: &'a Runtime<'a>,
-    group_function: u32,
-    log_function: u32,
-}
-
-/// The array in which a thread counts its executions of each group.
-#[derive(Clone, Copy)]
-pub struct ThreadCounts {
-    variable: u32,
-    length: u32,
+    request_function: u32,
+    access_function: u32,
+    /// The array in which a thread counts its executions of each group.
+    counts: u32,
+    /// The number of groups.
+    groups: u32,
 }
 
 impl<'a> CountingProbes<'a> {
-    pub fn new(runtime: &'a Runtime<'a>) -> Self {
-        Self { runtime, group_function: runtime.code.new_id(), log_function: runtime.code.new_id() }
+    pub fn new(runtime: &'a Runtime<'a>, groups: u32) -> Self {
+        let code = runtime.code;
+        let array = code.new_type(Op::TypeArray, &[code.uint(), code.number(groups)]);
+        let counts = code.new_variable(StorageClass::Private, array, None);
+        Self { runtime, request_function: code.new_id(), access_function: code.new_id(), counts, groups }
     }
 
-    /// Writes the code that prepares a thread's events, and returns its first context: a hash of its subgroup's number
+    /// Writes the code that prepares a thread's counts and events, and returns its first context: a hash of its subgroup's number
     /// in the dispatch.
     pub fn start_thread(&self, lanes: u32) -> u32 {
         let Runtime { code, registers, program, .. } = self.runtime;
+        self.for_each_group(|group| code.store(self.count_of(group), code.number(0)));
+
         let workgroup = code.load(registers.workgroup);
         // An event has 16 bits for its workgroup. Its context tells apart the workgroups that share those.
         code.store(registers.sample_index, code.arithmetic(Op::BitwiseAnd, workgroup, code.number(0xFFFF)));
@@ -74,78 +77,63 @@ impl<'a> CountingProbes<'a> {
         EventDetails { address: code.component(halves, 0), element, ..EventDetails::blank(code) }
     }
 
-    /// Writes a call that counts one execution of a group. If the request is in the sample, the call also takes room in the
-    /// log for all the group's events, and logs the first at `site`. `context` is the register that holds the request's
-    /// context. Returns the value that [`Self::log`] needs.
-    pub fn start_group(&self, group: u32, site: u32, context: u32) -> u32 {
+    /// Writes the code that counts one execution of a group.
+    pub fn count(&self, group: u32) {
         let code = self.runtime.code;
-        let context = code.load(context);
-        let first_slot = code.emit_value(
+        code.add_to(self.count_of(code.number(group)), code.number(1));
+    }
+
+    /// Writes a call that, if the request is in the sample, takes room in the log for all of a group's events and logs the
+    /// first. `context` is the register that holds the request's context. Returns the value that [`Self::log_access`] needs.
+    pub fn log_request(&self, group: u32, context: u32) -> u32 {
+        let code = self.runtime.code;
+        code.emit_value(
             Op::FunctionCall,
             code.uint(),
-            &[self.group_function, code.number(group), context],
-        );
-        self.log(first_slot, 0, site, EventDetails { value: context, ..EventDetails::blank(code) });
-        first_slot
+            &[self.request_function, code.number(group), code.load(context)],
+        )
     }
 
-    /// Writes a call that logs an event at a site, if the request is in the sample. The event has a literal number of the
-    /// group's events before it. Only a compute shader has a log.
-    pub fn log(&self, first_slot: u32, events_before: u32, site: u32, details: EventDetails) {
+    /// Writes a call that logs an access, if the request is in the sample. `events_before` is the literal number of the
+    /// group's earlier events.
+    pub fn log_access(&self, first_slot: u32, events_before: u32, site: u32, details: EventDetails) {
         let code = self.runtime.code;
-        if self.runtime.program.is_compute() {
-            let EventDetails { address, value, element } = details;
-            let call = [
-                self.log_function,
-                first_slot,
-                code.number(events_before),
-                code.number(site),
-                address,
-                value,
-                element,
-            ];
-            code.emit_value(Op::FunctionCall, code.uint(), &call);
-        }
+        let EventDetails { address, element, .. } = details;
+        let call = [
+            self.access_function,
+            first_slot,
+            code.number(events_before),
+            code.number(site),
+            address,
+            element,
+        ];
+        code.emit_value(Op::FunctionCall, code.uint(), &call);
     }
 
-    /// Declares the counts of this many groups, and writes the functions that the calls above go to.
-    pub fn write_functions(&self, groups: u32) -> ThreadCounts {
+    /// Writes the functions that those calls go to.
+    pub fn write_functions(&self) {
         let runtime = self.runtime;
         let code = runtime.code;
-        let array = code.new_type(Op::TypeArray, &[code.uint(), code.number(groups)]);
-        let counts =
-            ThreadCounts { variable: code.new_variable(StorageClass::Private, array, None), length: groups };
-
-        self.write_function(self.group_function, |[group, context]| {
-            code.add_to(self.count_of(counts, group), code.number(1));
+        self.write_function(self.request_function, |[group, context]| {
             let chance = code.load(runtime.site_word(group, offset_of!(GroupTally, chance)));
             let ticket = code.arithmetic(Op::ShiftRightLogical, context, code.number(1));
+            let log = || self.start_events(group, context);
             let skip = || code.number(NOT_LOGGED);
-            let [(slot, taken), (no_slot, skipped)] =
-                code.if_else(code.is_below(ticket, chance), || self.take_room(group), skip);
-            code.emit_value(Op::Phi, code.uint(), &[slot, taken, no_slot, skipped])
+            let [(slot, logged), (no_slot, skipped)] = code.if_else(code.is_below(ticket, chance), log, skip);
+            code.emit_value(Op::Phi, code.uint(), &[slot, logged, no_slot, skipped])
         });
-        if runtime.program.is_compute() {
-            self.write_function(
-                self.log_function,
-                |[first_slot, events_before, site, address, value, element]| {
-                    code.if_then(code.not(code.equals(first_slot, NOT_LOGGED)), || {
-                        runtime.store_event(
-                            code.add(first_slot, events_before),
-                            site,
-                            EventDetails { address, value, element },
-                        );
-                    });
-                    first_slot
-                },
-            );
-        }
-        counts
+        self.write_function(self.access_function, |[first_slot, events_before, site, address, element]| {
+            code.if_then(code.not(code.equals(first_slot, NOT_LOGGED)), || {
+                let details = EventDetails { address, element, ..EventDetails::blank(code) };
+                runtime.store_event(code.add(first_slot, events_before), site, details);
+            });
+            first_slot
+        });
     }
 
-    /// Writes the code that takes room in the log for one execution of a group. Returns the first slot, which is
-    /// [`NOT_LOGGED`] if the log is full.
-    fn take_room(&self, group: u32) -> u32 {
+    /// Writes the code that takes room in the log for one execution of a group, and stores the first event. Returns that
+    /// event's slot, or [`NOT_LOGGED`] if the log is full.
+    fn start_events(&self, group: u32, context: u32) -> u32 {
         let runtime = self.runtime;
         let Runtime { code, registers, .. } = runtime;
         let events = code.load(runtime.site_word(group, offset_of!(GroupTally, events)));
@@ -153,25 +141,20 @@ impl<'a> CountingProbes<'a> {
         let index = runtime.atomic(Op::AtomicIAdd, logged, Some(events));
 
         let capacity = code.load(registers.log_capacity);
-        let fits = code.and(
-            code.is_below(index, capacity),
-            code.not(code.is_below(code.subtract(capacity, index), events)),
-        );
-        code.select(fits, code.add(code.load(registers.log_start), index), code.number(NOT_LOGGED))
-    }
-
-    /// Writes the code that sets a thread's counts to zero.
-    pub fn clear(&self, counts: ThreadCounts) {
-        let code = self.runtime.code;
-        self.for_each_group(counts, |group| code.store(self.count_of(counts, group), code.number(0)));
+        let lacks_room = code.is_below(code.subtract(capacity, index), events);
+        let fits = code.and(code.is_below(index, capacity), code.not(lacks_room));
+        // The host reads no log that has overflowed, so the first event may then go to the start.
+        let slot = code.add(code.load(registers.log_start), code.select(fits, index, code.number(0)));
+        runtime.store_event(slot, group, EventDetails { value: context, ..EventDetails::blank(code) });
+        code.select(fits, slot, code.number(NOT_LOGGED))
     }
 
     /// Writes the code that adds a thread's counts to those of the dispatch.
-    pub fn report(&self, counts: ThreadCounts) {
+    pub fn report_counts(&self) {
         let runtime = self.runtime;
         let code = runtime.code;
-        self.for_each_group(counts, |group| {
-            let count = code.load(self.count_of(counts, group));
+        self.for_each_group(|group| {
+            let count = code.load(self.count_of(group));
             code.if_then(code.is_nonzero(count), || {
                 let low = runtime.site_word(group, offset_of!(GroupTally, executions_low));
                 let before = runtime.atomic(Op::AtomicIAdd, low, Some(count));
@@ -184,15 +167,15 @@ impl<'a> CountingProbes<'a> {
         });
     }
 
-    fn for_each_group(&self, counts: ThreadCounts, body: impl FnOnce(u32)) {
+    fn for_each_group(&self, body: impl FnOnce(u32)) {
         let code = self.runtime.code;
-        code.for_range(code.number(0), code.number(counts.length), code.number(1), body);
+        code.for_range(code.number(0), code.number(self.groups), code.number(1), body);
     }
 
     /// A pointer to the thread's count of the group whose index is the value `group`.
-    fn count_of(&self, counts: ThreadCounts, group: u32) -> u32 {
+    fn count_of(&self, group: u32) -> u32 {
         let code = self.runtime.code;
-        code.access_chain(StorageClass::Private, code.uint(), &[counts.variable, group])
+        code.access_chain(StorageClass::Private, code.uint(), &[self.counts, group])
     }
 
     /// Writes a function from `N` words to a word. `body` is given the ids of the parameters, and returns that of the result.
