@@ -10,7 +10,7 @@ use super::profile::Profiler;
 use super::shared::SharedResources;
 use super::stopwatch::{RawSamples, RelocatedPlans, Stopwatch};
 use super::timed_plan::TimedPlan;
-use crate::plan::{Device, Draft, Executor, PipelineSpec, ResourceId};
+use crate::plan::{Counters, Device, Draft, Executor, PipelineSpec, PlanId, ResourceId, Sample};
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, ExecutorSetup, Launcher};
@@ -148,12 +148,20 @@ impl<'a> DeviceSession<'a> {
         stopwatch.measure(&mut *self.executor, &plans, relocated, iterations, self.progress)
     }
 
-    /// Brings the device's clock back to where it was while plans were timed, if any were.
-    pub(super) fn warm_up(&mut self) -> Result<()> {
+    /// Reads the hardware counters of a loaded plan's timed passes, with the device's clock and caches as they are in a
+    /// timed sample. `fills` are the resources that are wiped before such a sample.
+    pub(super) fn read_counters(
+        &mut self,
+        plan: PlanId,
+        fills: &[(ResourceId, u32)],
+    ) -> Result<Vec<Counters>> {
+        let mut sample = Sample { plan, spans: Vec::new(), fills: fills.to_vec(), before: None };
         if let Some(stopwatch) = &mut self.stopwatch {
+            // At an idle clock, the cores would look like the bound of a kernel that memory bounds.
             stopwatch.warm_up(&mut *self.executor, self.progress)?;
+            sample.before = stopwatch.evictor.as_ref().map(|evictor| evictor.plan);
         }
-        Ok(())
+        self.executor.read_counters(&sample)
     }
 
     /// Times plans from [`probes`] against each other. With no `iterations`, their cost decides how many.

@@ -68,7 +68,7 @@ pub struct Stopwatch {
     /// The fixed work that warms the device up and opens every iteration.
     ballast: TimedPlan,
     /// The plan that flushes the caches before each sample, if they are to be cold.
-    evictor: Option<TimedPlan>,
+    pub evictor: Option<TimedPlan>,
     /// One tiny dispatch. It also runs between a plan's reset and its time: on NVIDIA the first dispatch
     /// after a fill or a copy takes over a microsecond longer, which is not the arm's doing.
     pub floor: TimedPlan,

@@ -104,8 +104,9 @@ pub trait Executor {
     fn time(&mut self, samples: &[Sample]) -> Result<Vec<[u64; 2]>>;
 
     /// Reads the hardware's counters in runs of their own, and returns the figures of one run of each timed pass, in
-    /// order. The plan must have had a checked run. [`Error::Unsupported`] says why there are no counters.
-    fn read_counters(&mut self, _plan: PlanId) -> Result<Vec<Counters>> {
+    /// order. Each run starts as the sample says, whose spans are ignored. The plan must have had a checked run.
+    /// [`Error::Unsupported`] says why there are no counters.
+    fn read_counters(&mut self, _sample: &Sample) -> Result<Vec<Counters>> {
         Err(Error::Unsupported("only Vulkan has hardware counters".into()))
     }
 

@@ -239,6 +239,23 @@ impl<'a> CommandRecorder<'a> {
         self.leave(loaded, sequence);
     }
 
+    /// Records what comes before a sample's timed passes: its fills, its reset steps, and the passes of the plan `before`.
+    pub fn start_sample(
+        &mut self,
+        loaded: &'a LoadedPlan,
+        fills: &[(ResourceId, u32)],
+        before: Option<&'a LoadedPlan>,
+    ) {
+        for &(ResourceId(index), word) in fills {
+            self.full_barrier();
+            self.fill(&loaded.objects[index], word);
+        }
+        self.run_untimed(loaded, &loaded.reset);
+        if let Some(before) = before {
+            self.run(before, &before.timed, &[]);
+        }
+    }
+
     /// Records the full barrier that comes before a sequence, which puts its images into their first layouts.
     pub fn enter(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence) {
         self.change_layouts(loaded, EVERYTHING, &sequence.enter);

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::counters::nvidia::NvidiaCounters;
 use crate::counters::query::{self, QueryCounters, QueryDevice};
 use crate::counters::{PassRunner, QueryPool};
-use crate::plan::Counters;
+use crate::plan::{Counters, ResourceId};
 
 /// Where a device's counters come from.
 pub enum CounterSource {
@@ -72,6 +72,10 @@ pub struct SteppedPlan<'a> {
     pub context: &'a Arc<Context>,
     pub commands: &'a mut Option<CommandResources>,
     pub loaded: &'a LoadedPlan,
+    /// The resources that are filled with a word before each run.
+    pub fills: &'a [(ResourceId, u32)],
+    /// A plan that runs before each run that is counted, to flush the caches.
+    pub before: Option<&'a LoadedPlan>,
 }
 
 impl PassRunner for SteppedPlan<'_> {
@@ -82,7 +86,7 @@ impl PassRunner for SteppedPlan<'_> {
     fn repeat(&mut self, runs: usize) -> Result<()> {
         let mut recorder = CommandRecorder::new(self.context, self.commands, 0)?;
         for _ in 0..runs {
-            recorder.run_untimed(self.loaded, &self.loaded.reset);
+            recorder.start_sample(self.loaded, self.fills, None);
             recorder.run(self.loaded, &self.loaded.timed, &[]);
         }
         recorder.submit(&self.loaded.plan.name()).map(drop)
@@ -90,7 +94,7 @@ impl PassRunner for SteppedPlan<'_> {
 
     fn begin(&mut self) -> Result<()> {
         let mut recorder = CommandRecorder::new(self.context, self.commands, 0)?;
-        recorder.run_untimed(self.loaded, &self.loaded.reset);
+        recorder.start_sample(self.loaded, self.fills, self.before);
         recorder.enter(self.loaded, &self.loaded.timed);
         recorder.submit(&self.loaded.plan.name()).map(drop)
     }

@@ -350,14 +350,8 @@ impl Executor for VulkanExecutor {
         for sample in samples {
             let loaded = &self.loaded_plans[&sample.plan];
             plans.insert(sample.plan);
-            for &(ResourceId(index), word) in &sample.fills {
-                recorder.full_barrier();
-                recorder.fill(&loaded.objects[index], word);
-            }
-            recorder.run_untimed(loaded, &loaded.reset);
-            if let Some(before) = sample.before.map(|before| &self.loaded_plans[&before]) {
-                recorder.run(before, &before.timed, &[]);
-            }
+            let before = sample.before.map(|before| &self.loaded_plans[&before]);
+            recorder.start_sample(loaded, &sample.fills, before);
             recorder.run(loaded, &loaded.timed, &sample.spans);
         }
         let names: Vec<_> = plans.iter().map(|plan| self.loaded_plans[plan].plan.name()).collect();
@@ -366,9 +360,14 @@ impl Executor for VulkanExecutor {
         Ok(pairs.to_vec())
     }
 
-    fn read_counters(&mut self, plan: PlanId) -> Result<Vec<Counters>> {
-        let loaded = &self.loaded_plans[&plan];
-        let mut plan = SteppedPlan { context: &self.context, commands: &mut self.commands, loaded };
+    fn read_counters(&mut self, sample: &Sample) -> Result<Vec<Counters>> {
+        let mut plan = SteppedPlan {
+            context: &self.context,
+            commands: &mut self.commands,
+            loaded: &self.loaded_plans[&sample.plan],
+            fills: &sample.fills,
+            before: sample.before.map(|before| &self.loaded_plans[&before]),
+        };
         let source = match &self.counters {
             Some(source) => source,
             None => self.counters.insert(CounterSource::open(&mut plan)?),

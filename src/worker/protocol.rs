@@ -55,7 +55,7 @@ pub enum WorkerRequest {
         cache_key: Option<String>,
     },
     Time(Vec<Sample>),
-    ReadCounters(PlanId),
+    ReadCounters(Sample),
     Close,
 }
 

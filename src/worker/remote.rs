@@ -205,8 +205,9 @@ impl Executor for RemoteExecutor<'_> {
         Ok(ticks)
     }
 
-    fn read_counters(&mut self, plan: PlanId) -> Result<Vec<Counters>> {
-        let (passes, _) = self.ask(&WorkerRequest::ReadCounters(plan), &[plan])?;
+    fn read_counters(&mut self, sample: &Sample) -> Result<Vec<Counters>> {
+        let plans: Vec<PlanId> = std::iter::once(sample.plan).chain(sample.before).collect();
+        let (passes, _) = self.ask(&WorkerRequest::ReadCounters(sample.clone()), &plans)?;
         Ok(passes)
     }
 

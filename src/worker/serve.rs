@@ -119,7 +119,7 @@ impl Server {
                 self.send_words(&words, cache_key);
             }
             WorkerRequest::Time(samples) => send_answer(self.executor()?.time(&samples)?),
-            WorkerRequest::ReadCounters(plan) => send_answer(self.executor()?.read_counters(plan)?),
+            WorkerRequest::ReadCounters(sample) => send_answer(self.executor()?.read_counters(&sample)?),
             WorkerRequest::Close => {
                 if let Some(executor) = self.executor.take() {
                     executor.close()?;

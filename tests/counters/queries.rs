@@ -30,6 +30,25 @@ fn radvs_counters_become_the_figures_of_each_pass() {
 }
 
 #[test]
+fn cold_caches_are_flushed_before_each_run_and_that_is_not_counted() {
+    let gpu = MockGpu::new(DriverId::MESA_RADV);
+    let [arm, ..] = counters(
+        gpu.profile()
+            .args(["--cache", "cold", "--iterations", "1"])
+            .env("RADV_PROFILE_PSTATE", "peak"),
+    );
+    assert_eq!(arm["cycles"], 1000 * 6);
+    // The flush reads 64 MiB, with 128 threads of 16 bytes in a workgroup.
+    let events = under_the_lock(&gpu);
+    assert!(
+        events.len() >= 12
+            && events
+                .chunks(4)
+                .all(|run| run == ["copy", "dispatch 32768", "dispatch 4", "dispatch 2"])
+    );
+}
+
+#[test]
 fn radvs_clocks_are_left_alone_unless_the_user_chooses_a_power_state() {
     let gpu = MockGpu::new(DriverId::MESA_RADV);
     assert_no_counters(&mut gpu.profile(), &["clocks", "set RADV_PROFILE_PSTATE=peak"]);

@@ -101,12 +101,12 @@ impl Trial<'_, '_> {
 
     /// The counters of each of an arm's timed passes, if the device gives them.
     fn read_counters(&mut self, index: usize) -> Result<Option<Vec<Counters>>> {
-        // At an idle clock, the cores would look like the bound of a kernel that memory bounds.
-        self.session.warm_up()?;
-        let Some(profiler) = &mut self.session.profiler else { return Ok(None) };
-        match self.session.executor.read_counters(self.waiting[&index]) {
+        let fills = self.arms[index].ran().map_or(&[][..], |run| &run.fills);
+        match self.session.read_counters(self.waiting[&index], fills) {
             Err(Error::Unsupported(why)) => {
-                profiler.why_no_counters.get_or_insert(why);
+                if let Some(profiler) = &mut self.session.profiler {
+                    profiler.why_no_counters.get_or_insert(why);
+                }
                 Ok(None)
             }
             read => self.or_warn(read, &format!("arm {} has no counters", self.arms[index].identity.arm)),

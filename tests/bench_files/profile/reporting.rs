@@ -36,7 +36,11 @@ fn the_output_ends_with_what_differs_and_with_each_arms_bound_and_line() {
 
     // What was saved reads back, compares with itself, and may be replaced.
     vkarms("report p.json -o again.md").current_dir(project.path("")).exits(0);
-    assert!(std::fs::read_to_string(project.path("again.md")).unwrap().contains("look first at t.comp:14"));
+    assert!(
+        std::fs::read_to_string(project.path("again.md"))
+            .unwrap()
+            .contains("look first at t.comp:14")
+    );
     vkarms("diff p.json p.json").current_dir(project.path("")).exits(0);
     let csv = std::fs::read_to_string(project.path("p.csv")).unwrap();
     assert!(
