@@ -5,7 +5,7 @@ use std::collections::HashSet;
 
 use super::conclusion::conclude;
 use super::planner::Planner;
-use super::profile::Profiler;
+use super::profile;
 use super::screening::screen;
 use super::second_trial::SecondTrial;
 use super::task::CheckTurn;
@@ -197,9 +197,7 @@ impl<'a> Harness<'a> {
     /// Runs a plan once, with kernels that count their work. Returns for each of its pipelines how often threads ran each
     /// block of the pipeline's first stage, in the timed passes.
     pub fn count_blocks(&mut self, plan: &Plan) -> Result<Vec<BlockExecutions>> {
-        let session = &mut self.session;
-        let mut profiler = Profiler::new(None, session.device(), session.forced_subgroup_size);
-        let counted = profiler.count_blocks(&mut *session.executor, &mut session.shared, plan);
+        let counted = profile::count_blocks(&mut *self.session.executor, &mut self.session.shared, plan);
         if self.series.is_none() {
             self.release_buffers();
         }

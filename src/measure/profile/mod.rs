@@ -44,7 +44,7 @@ impl Profiler {
         Self {
             lanes,
             device_lanes,
-            instrumenter: Instrumenter::counting(CountingOptions { lanes, device_lanes }),
+            instrumenter: Instrumenter::counting(CountingOptions { lanes, device_lanes, logs: true }),
             peaks: None,
             why_no_counters: None,
             sources: BTreeMap::new(),
@@ -62,15 +62,17 @@ impl Profiler {
         let costs = runner.costs(self.lanes)?;
         Ok(ModelledArm::new(&runner.instrumented, costs, &mut self.sources))
     }
+}
 
-    /// Runs a plan once with counting kernels. Returns for each of its pipelines how often threads ran each block of
-    /// the pipeline's first stage, in the timed passes.
-    pub(super) fn count_blocks(
-        &mut self,
-        executor: &mut dyn Executor,
-        shared: &mut SharedResources,
-        plan: &Plan,
-    ) -> Result<Vec<BlockExecutions>> {
-        CountingRunner::load(executor, shared, &mut self.instrumenter, plan)?.count_blocks()
-    }
+/// Runs a plan once with kernels that only count their blocks. Returns for each of its pipelines how often threads ran
+/// each block of the pipeline's first stage, in the timed passes.
+pub(super) fn count_blocks(
+    executor: &mut dyn Executor,
+    shared: &mut SharedResources,
+    plan: &Plan,
+) -> Result<Vec<BlockExecutions>> {
+    let lanes = executor.device().limits.subgroup_size.max(1);
+    let mut instrumenter =
+        Instrumenter::counting(CountingOptions { lanes, device_lanes: lanes, logs: false });
+    CountingRunner::load(executor, shared, &mut instrumenter, plan)?.count_blocks()
 }

@@ -63,8 +63,8 @@ pub struct ModuleGroups {
 }
 
 impl ModuleGroups {
-    /// This adds a site for each group, so it must come before any other site is added.
-    pub fn new(runtime: &Runtime, operations: &OperationCounter) -> Self {
+    /// This adds a site for each group, so it must come before any other site is added. Without `logs`, no group is logged.
+    pub fn new(runtime: &Runtime, operations: &OperationCounter, logs: bool) -> Self {
         let program = runtime.program;
         let mut module = Self { groups: Vec::new(), functions: HashMap::new() };
         for (id, function) in program.reachable_functions() {
@@ -91,7 +91,7 @@ impl ModuleGroups {
         for group in &mut module.groups {
             group.is_logged |= group.callers.is_empty() && !group.lines.is_empty();
             // Only a compute shader has a log.
-            group.is_logged &= program.is_compute();
+            group.is_logged &= logs && program.is_compute();
         }
         module
     }

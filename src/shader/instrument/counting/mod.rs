@@ -37,6 +37,8 @@ pub struct CountingOptions {
     pub lanes: u32,
     /// The width of the device's own subgroups, whose threads share the work of a cooperative matrix.
     pub device_lanes: u32,
+    /// Whether requests are logged. Without that the module only counts its blocks, and compiles much sooner.
+    pub logs: bool,
 }
 
 /// The registers through which a function's threads know their context.
@@ -69,7 +71,8 @@ struct CountingRewriter<'a> {
 pub(super) fn write(runtime: &Runtime, options: CountingOptions, main: u32) -> Vec<BlockGroup> {
     let Runtime { program, code, .. } = runtime;
     let operations = OperationCounter::new(program, options.device_lanes);
-    let ModuleGroups { groups, functions: grouped_functions } = ModuleGroups::new(runtime, &operations);
+    let ModuleGroups { groups, functions: grouped_functions } =
+        ModuleGroups::new(runtime, &operations, options.logs);
     let mut rewriter = CountingRewriter {
         runtime,
         probes: CountingProbes::new(runtime, groups.len() as u32),
