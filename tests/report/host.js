@@ -3,6 +3,7 @@
 "use strict";
 
 addEventListener("load", async () => {
+  const inspect = Reflect.get(window, "inspect");
   const found = [];
   for (const frame of document.querySelectorAll("iframe")) {
     found.push(await inspect(frame.contentDocument).catch((/** @type {Error} */ error) => error.stack));

@@ -87,3 +87,5 @@ async function inspect(page) {
     filtered: await filter(page, table),
   };
 }
+
+Object.assign(window, { inspect });

@@ -71,3 +71,5 @@ async function inspect(page) {
     foreignElements: all("[src], [onclick], main script").map((element) => element.tagName),
   };
 }
+
+Object.assign(window, { inspect });
