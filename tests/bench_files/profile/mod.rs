@@ -66,6 +66,22 @@ fn a_transpose_has_its_bank_conflicts_and_its_needless_sectors_on_their_lines() 
 }
 
 #[test]
+fn the_manuals_transposes_have_the_findings_that_it_shows() {
+    let project = Project::copy_of("docs/examples/transpose");
+    let results = profile(&project, "-p n=512 -p tile=32");
+    assert_eq!(findings(&results[0]), ["uncoalesced 12"]);
+    assert!(
+        include_str!("../../../docs/profile.md")
+            .contains(results[0]["findings"][0]["message"].as_str().unwrap())
+    );
+    assert_eq!(findings(&results[1]), [""; 0]);
+
+    let unpadded = profile(&project.edit("tiled.comp", "[TILE + 1]", "[TILE]"), "-p n=512 -p tile=32");
+    assert_eq!(findings(&unpadded[1]), ["bank-conflicts 30"]);
+    assert_eq!(line(&unpadded[1], 30)["bank_ways"], 32.0);
+}
+
+#[test]
 fn the_figures_do_not_depend_on_the_devices_own_subgroups() {
     let project = Project::copy_of("docs/examples/histogram");
     let mut figures = Vec::new();
