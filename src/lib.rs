@@ -46,6 +46,7 @@ mod suggestion;
 
 mod process;
 
+mod cuda_folders;
 pub mod drivers;
 mod node;
 mod nvdisasm;

@@ -6,14 +6,10 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::OnceLock;
 
-use crate::{Error, saving};
+use crate::{Error, cuda_folders, saving};
 
 /// The variable that names the program, and ends the search for it.
 const VARIABLE: &str = "VKARMS_NVDISASM";
-/// The variables that name the folder of a CUDA toolkit.
-const TOOLKIT_VARIABLES: [&str; 2] = ["CUDA_HOME", "CUDA_PATH"];
-/// Where NVIDIA's and the distributions' packages put the toolkit.
-const TOOLKIT_FOLDERS: [&str; 2] = ["/usr/local/cuda", "/opt/cuda"];
 
 /// Why there is no listing.
 #[derive(Debug, thiserror::Error)]
@@ -62,34 +58,21 @@ fn find(named: Option<OsString>) -> Result<PathBuf, DisassemblerError> {
 
 /// Looks on the PATH, then in CUDA toolkits, and then among Python's packages.
 fn search() -> Option<PathBuf> {
-    let named_toolkits = TOOLKIT_VARIABLES.into_iter().filter_map(std::env::var_os).map(PathBuf::from);
-    let mut toolkits = named_toolkits.chain(TOOLKIT_FOLDERS.map(PathBuf::from));
     which::which("nvdisasm")
         .ok()
-        .or_else(|| toolkits.find_map(|toolkit| in_toolkit(&toolkit)))
-        .or_else(|| python_folders().iter().find_map(|folder| in_wheel(folder)))
+        .or_else(|| cuda_folders::toolkits().iter().find_map(|toolkit| in_toolkit(toolkit)))
+        .or_else(|| cuda_folders::python_packages().iter().find_map(|folder| in_wheel(folder)))
 }
 
 fn in_toolkit(toolkit: &Path) -> Option<PathBuf> {
     let program = toolkit.join("bin").join(format!("nvdisasm{EXE_SUFFIX}"));
-    (program.is_absolute() && program.is_file()).then_some(program)
+    program.is_file().then_some(program)
 }
 
 /// Looks in a folder of Python's packages. NVIDIA's wheels lay out a toolkit there, such as `nvidia/cu13`.
 fn in_wheel(packages: &Path) -> Option<PathBuf> {
     let toolkits = std::fs::read_dir(packages.join("nvidia")).ok()?;
     toolkits.flatten().filter_map(|toolkit| in_toolkit(&toolkit.path())).max()
-}
-
-/// The folders from which the Python on the PATH imports packages. There are none if there is no Python.
-fn python_folders() -> Vec<PathBuf> {
-    let Ok(python) = which::which("python3").or_else(|_| which::which("python")) else { return Vec::new() };
-    let mut command = Command::new(python);
-    command
-        .args(["-c", "import sys; print(*sys.path, sep='\\n')"])
-        .stdin(Stdio::null());
-    let Ok(output) = command.output() else { return Vec::new() };
-    String::from_utf8_lossy(&output.stdout).lines().map(PathBuf::from).collect()
 }
 
 #[cfg(test)]

@@ -29,7 +29,7 @@ fn the_output_ends_with_what_differs_and_with_each_arms_bound_and_line() {
         "a model of 32 lanes",
         "reading `t` has 32-way bank conflicts, in t (PAD=0)",
         "help: pad each row",
-        "No hardware counters: ",
+        "No counters were read: ",
     ] {
         assert!(printed.contains(words), "no `{words}` in:\n{printed}");
     }

@@ -113,7 +113,7 @@ fn add_arm_columns<'a, T>(table: &mut TableBuilder<'a, T>, arm: impl Fn(&'a T) -
 fn notes(record: &Bench) -> Vec<String> {
     let mut notes = Vec::new();
     if let Some(why) = &record.conditions.why_no_counters {
-        notes.push(format!("No hardware counters: {why}."));
+        notes.push(format!("No counters were read: {why}."));
     }
 
     let suites = suites(record);
