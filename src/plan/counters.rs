@@ -4,9 +4,6 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-/// A unit bounds a pass if the unit works at this share of its peak or more.
-const SATURATED: f64 = 0.6;
-
 /// What the hardware counted in one run of a pass, or of an arm. A figure that the device does not count is `None`.
 /// Shares go from 0 to 1.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -87,6 +84,11 @@ pub enum Bound {
     Atomics,
 }
 
+impl Bound {
+    /// A unit bounds a pass if the unit works at this share of its peak or more.
+    pub(crate) const SATURATED: f64 = 0.6;
+}
+
 impl Counters {
     /// Names what bounds one pass.
     ///
@@ -95,7 +97,7 @@ impl Counters {
     /// both memory and arithmetic were counted, and otherwise the answer is `None`.
     pub fn bound(&self) -> Option<Bound> {
         let (&unit, &share) = self.shares.iter().max_by(|a, b| a.1.total_cmp(b.1))?;
-        if share < SATURATED {
+        if share < Bound::SATURATED {
             let needed = [HardwareUnit::Dram, HardwareUnit::Arithmetic];
             let are_counted = needed.iter().all(|unit| self.shares.contains_key(unit));
             return are_counted.then_some(Bound::Latency);

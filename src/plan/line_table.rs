@@ -18,6 +18,11 @@ pub struct Place {
 }
 
 impl Place {
+    /// The place's line in the text of its file.
+    pub(crate) fn line_in<'a>(&self, text: &'a str) -> Option<&'a str> {
+        text.lines().nth((self.line? as usize).checked_sub(1)?)
+    }
+
     /// The shortest text that identifies the place: its file and line, or else its file and any function.
     pub(crate) fn shortest(&self) -> String {
         match (&self.file, self.line, &self.function) {

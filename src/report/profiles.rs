@@ -41,8 +41,7 @@ impl<'a> ProfiledArm<'a> {
     /// The text of one of the arm's lines, if the record has its file.
     pub fn source_line(self, record: &'a Bench, place: &Place) -> Option<&'a str> {
         let key = self.profile.files.get(place.file.as_ref()?)?;
-        let index = (place.line? as usize).checked_sub(1)?;
-        record.sources.get(key)?.lines().nth(index)
+        place.line_in(record.sources.get(key)?)
     }
 }
 

@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::figure;
+use super::{figure, percent};
 
 /// The text of a cell, with the number behind it. The default cell is empty.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
@@ -47,7 +47,7 @@ impl Cell {
 
     /// A fraction as a percentage.
     pub fn percent(value: Option<f64>) -> Self {
-        Self::number(value, |value| format!("{:.0}%", value * 100.0))
+        Self::number(value, percent)
     }
 
     /// Text that sorts by a number.

@@ -15,7 +15,7 @@ use serde::Serialize;
 pub use self::cell::{Cell, Tone};
 pub use self::diagnostic::{Diagnostic, Quote, QuotedLine, Severity};
 pub use self::formats::{markdown, printable};
-pub use self::units::{Unit, figure};
+pub use self::units::{Unit, figure, percent};
 
 /// Rows and columns, with what is said above and below them. A table may have only sentences, and no rows.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]

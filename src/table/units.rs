@@ -47,6 +47,11 @@ pub fn figure(value: f64) -> String {
     if decimals > 6.0 { format!("{value:.2e}") } else { format!("{value:.*}", decimals.max(0.0) as usize) }
 }
 
+/// Formats a share as a whole percentage: 0.25 gives `25%`.
+pub fn percent(share: f64) -> String {
+    format!("{:.0}%", share * 100.0)
+}
+
 /// Shows each column of measurements in a unit that suits it. All the columns of one quantity get the same unit, so
 /// that they can be compared. Only headings and texts change, not the cells' values.
 pub(super) fn rescale(table: &mut Table) {

@@ -50,9 +50,7 @@ impl Describer<'_> {
     fn source_line(&self, place: &Place) -> Option<String> {
         let line_table = self.module.line_table.as_ref()?;
         let source = line_table.sources.get(place.file.as_ref()?)?;
-        let line_index = (place.line? as usize).checked_sub(1)?;
-        let line = source.lines().nth(line_index)?;
-        Some(line.chars().take(LONGEST_LINE).collect())
+        Some(place.line_in(source)?.chars().take(LONGEST_LINE).collect())
     }
 
     /// The location of a site, with a label which says that a thread does `action` there. `workgroup` and

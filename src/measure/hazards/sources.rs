@@ -26,11 +26,10 @@ pub fn attach(hazards: &mut [Hazard], plan: &Plan) {
 fn find_file<'a>(plan: &'a Plan, location: &Location) -> Option<(&'a str, &'a str)> {
     let name = location.file.as_ref()?;
     let quoted = location.source.as_ref()?;
-    let line_index = (location.line? as usize).checked_sub(1)?;
 
     let modules = plan.pipelines.iter().flat_map(|pipeline| &pipeline.stages);
     let (name, text) = modules
         .filter_map(|module| module.line_table.as_ref()?.sources.get_key_value(name))
-        .find(|(_, text)| text.lines().nth(line_index).is_some_and(|line| line.starts_with(quoted)))?;
+        .find(|(_, text)| location.line_in(text).is_some_and(|line| line.starts_with(quoted)))?;
     Some((name, text))
 }

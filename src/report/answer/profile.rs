@@ -6,6 +6,7 @@ use crate::report::profiles::{ProfiledArm, bound_name, cases_slowest_first, prof
 use crate::report::suite_results::{SuiteResults, suites};
 use crate::report::tables::at_case;
 use crate::results::{ArmProfile, Bench, Bound, BoundSource, CostFinding, HardwareUnit, Limiters, WasteKind};
+use crate::table::percent;
 use crate::words::{amount, byte_size, counted, is_or_are, joined, listed, span, whole_or_factor};
 
 /// The most sentences about bounds for one suite.
@@ -41,10 +42,6 @@ const COMPARED: [ArmFigure; 10] = [
         format: amount,
     },
 ];
-
-fn percent(share: f64) -> String {
-    format!("{:.0}%", 100.0 * share)
-}
 
 fn most_atomics_on_a_word(profile: &ArmProfile) -> Option<f64> {
     let by_line = profile

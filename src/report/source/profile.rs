@@ -8,7 +8,7 @@ use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
 use crate::report::tables::at_case;
 use crate::report::tables::profile::{figures_table, listed_lines};
 use crate::results::{ArmProfile, Bench, CostFinding};
-use crate::table::{Cell, Severity};
+use crate::table::{Severity, percent};
 use crate::words::counted;
 
 /// What the columns mean. A view says this of the columns that it has.
@@ -129,7 +129,7 @@ fn summary(profile: &ArmProfile) -> String {
 fn waste_finding(finding: &CostFinding) -> SourceFinding<'static> {
     let place = FindingPlace {
         place: finding.place.clone(),
-        label: format!("wastes {} of the modelled cost", Cell::percent(Some(finding.share)).text),
+        label: format!("wastes {} of the modelled cost", percent(finding.share)),
         remark: finding.message.clone(),
         ..FindingPlace::default()
     };
@@ -147,7 +147,7 @@ fn costliest_lines(arm: ProfiledArm) -> Option<SourceFinding<'static>> {
     for line in listed_lines(arm) {
         places.push(FindingPlace {
             place: line.place.clone(),
-            label: Cell::percent(Some(line.share)).text,
+            label: percent(line.share),
             link_name: Some(line_link_name(arm.entry.result, line)),
             ..FindingPlace::default()
         });

@@ -5,8 +5,6 @@ use std::collections::BTreeMap;
 use super::cycles::{Cycles, LANES_PER_CYCLE};
 use crate::results::{Bound, BoundSource, Counters, ModelTotals, PassProfile, Peaks, Roofline};
 
-/// A unit bounds a pass if the pass reaches this share of the unit's peak.
-const SATURATED: f64 = 0.6;
 /// Bytes that move this much faster than the bandwidth probe's must be coming from a cache.
 const FASTER_THAN_DRAM: f64 = 1.15;
 /// A core's cache serves up to this many sectors a cycle, if they are neighbours.
@@ -82,7 +80,7 @@ fn by_roofline(cycles: Cycles, totals: &ModelTotals, time_us: f64, peaks: &Peaks
         (l1_bound, l1_cycles / available_cycles),
     ];
     match busiest(&units) {
-        (unit, share) if share >= SATURATED => unit,
+        (unit, share) if share >= Bound::SATURATED => unit,
         // The source has more instructions than a compiler leaves, so they count only if they fill all the time.
         _ if cycles.issue >= available_cycles => Bound::Arithmetic,
         _ => Bound::Latency,

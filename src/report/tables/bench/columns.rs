@@ -66,6 +66,15 @@ pub fn against_baseline_cell(entry: &ArmEntry) -> Cell {
     }
 }
 
+/// Adds the compiler as a key, if an arm's name alone would not tell its rows apart. Returns whether it did.
+pub fn add_compiler_if_needed(table: &mut ArmTable) -> bool {
+    let has_repeated_arms = table.items().iter().any(|entry| entry.family != entry.result.name.as_str());
+    if has_repeated_arms {
+        table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
+    }
+    has_repeated_arms
+}
+
 /// Adds the median, the 90th percentile and the mean.
 pub fn add_spread(table: &mut ArmTable) {
     table.measure(ColumnRole::Extra, "p50", Unit::Microseconds, |entry| entry.result.time.p50_us);

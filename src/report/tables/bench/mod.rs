@@ -6,8 +6,8 @@ pub(super) mod remarks;
 pub(super) mod targets;
 
 use self::columns::{
-    add_metrics, add_phases, add_rates, add_ratio, add_spread, add_statistics, against_baseline_cell,
-    start_arm_table, verdict_cell,
+    add_compiler_if_needed, add_metrics, add_phases, add_rates, add_ratio, add_spread, add_statistics,
+    against_baseline_cell, start_arm_table, verdict_cell,
 };
 pub use self::first_run::first_run_tables;
 use self::remarks::{add_conditions_and_notes, allowance_notes, failed_arms, is_timed, leader_notes};
@@ -68,11 +68,7 @@ fn results_table(record: &Bench, suite: &SuiteResults) -> Table {
     let entries: Vec<_> = suite.entries.iter().collect();
     let mut table = start_arm_table(suite.name, &entries);
     add_axes(&mut table, |entry| &entry.result.params);
-    // The compiler is a key only where an arm's name alone would not tell its rows apart.
-    let has_repeated_arms = entries.iter().any(|entry| entry.family != entry.result.name.as_str());
-    if has_repeated_arms {
-        table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
-    }
+    let has_compiler = add_compiler_if_needed(&mut table);
     add_axes(&mut table, |entry| &entry.result.case);
     add_phases(&mut table);
     add_rates(&mut table, record);
@@ -80,7 +76,7 @@ fn results_table(record: &Bench, suite: &SuiteResults) -> Table {
     add_spread(&mut table);
     add_ratio(&mut table);
     add_metrics(&mut table);
-    if !has_repeated_arms {
+    if !has_compiler {
         table.column(ColumnRole::Extra, "compiler", |entry| &entry.result.compiler);
     }
     table.group(|a, b| a.result.case == b.result.case);

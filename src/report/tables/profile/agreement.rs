@@ -4,7 +4,7 @@ use super::add_arm_columns;
 use super::passes::{PassRow, pass_rows};
 use crate::report::suite_results::SuiteResults;
 use crate::results::{Counters, ModelTotals};
-use crate::table::{Cell, ColumnRole, Table, Tone, Weight, figure};
+use crate::table::{Cell, ColumnRole, Table, Tone, Weight, figure, percent};
 use crate::words::{amount, change};
 
 /// The model agrees with a counter if it is within this share of it.
@@ -35,7 +35,7 @@ const FIGURES: [SharedFigure; 3] = [
         name: "active lanes",
         of_model: |model| model.active_lanes,
         of_counters: |counters| counters.active_lanes,
-        format: |share| format!("{:.0}%", 100.0 * share),
+        format: percent,
     },
 ];
 

@@ -6,7 +6,7 @@ mod passes;
 
 pub use self::lines::{csv_table, figures_table, listed_lines};
 use super::add_axes;
-use super::bench::columns::{add_ratio, add_spread, add_statistics, start_arm_table};
+use super::bench::columns::{add_compiler_if_needed, add_ratio, add_spread, add_statistics, start_arm_table};
 use super::bench::remarks::{add_conditions_and_notes, failed_arms};
 use super::bench::targets;
 use crate::report::distinct;
@@ -42,9 +42,7 @@ fn arms_table(record: &Bench, suite: &SuiteResults) -> Table {
     let entries: Vec<_> = suite.entries.iter().collect();
     let mut table = start_arm_table(suite.name, &entries);
     add_axes(&mut table, |entry| &entry.result.params);
-    if entries.iter().any(|entry| entry.family != entry.result.name.as_str()) {
-        table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
-    }
+    add_compiler_if_needed(&mut table);
     add_axes(&mut table, |entry| &entry.result.case);
     add_bound(&mut table, |entry| limiters_of(entry));
     add_roofline(&mut table, ColumnRole::Detail, |entry| limiters_of(entry));
