@@ -5,8 +5,14 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 /// What `src/layer/root.rs` is made of.
-const SOURCES: [&str; 5] =
-    ["src/layer", "src/message.rs", "src/plan/device.rs", "src/plan/limits.rs", "src/vulkan/queries.rs"];
+const SOURCES: [&str; 6] = [
+    "src/layer",
+    "src/message.rs",
+    "src/plan/device.rs",
+    "src/plan/limits.rs",
+    "src/vulkan/driver_variables.rs",
+    "src/vulkan/queries.rs",
+];
 
 /// Its dependencies are among the program's own, so they have been downloaded.
 const MANIFEST: &str = r#"

@@ -124,6 +124,11 @@ impl Process {
         Err(ProcessFailure::Crashed(parts.join("; ")))
     }
 
+    /// The child's exit code, once [`Self::receive`] has found that it ended. A child that was killed has none.
+    pub fn exit_code(&mut self) -> Option<i32> {
+        self.child.try_wait().ok()??.code()
+    }
+
     /// Kills the child and every program that it started, and returns the child's exit status.
     fn kill(&mut self) -> std::io::Result<ExitStatus> {
         kill_group(self.child.id());

@@ -88,7 +88,11 @@ enum Command {
     Summarise(summarise::SummariseArgs),
     /// Compile and run shaders for another command, in a process that they may crash
     #[command(hide = true)]
-    Worker { version: String },
+    Worker {
+        version: String,
+        #[arg(long)]
+        entered: bool,
+    },
 }
 
 /// How a command ended. The values are the exit codes.
@@ -147,7 +151,9 @@ fn dispatch(command: Command) -> Result<CommandStatus> {
         Command::Arms(args) => arms::run(args),
         Command::Generate(args) => generate::run(args),
         Command::Summarise(args) => summarise::run(args),
-        Command::Worker { version } => crate::worker::serve(&version).map(|()| CommandStatus::Success),
+        Command::Worker { version, entered } => {
+            crate::worker::serve(&version, entered).map(|()| CommandStatus::Success)
+        }
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut command_line(), "vkarms", &mut script);

@@ -61,7 +61,13 @@ impl InstalledDrivers {
 
     /// Whether a path lies inside the installed tree.
     pub fn holds(&self, path: &Path) -> bool {
-        path.starts_with(&self.0)
+        let real = |path: &Path| path.canonicalize().unwrap_or(path.into());
+        real(path).starts_with(real(&self.0))
+    }
+
+    /// The manifest of the CPU driver.
+    pub fn lavapipe(&self) -> Option<PathBuf> {
+        Some(self.manifests().join("lvp_icd.json")).filter(|path| path.is_file())
     }
 
     /// The folder of the drivers' Vulkan manifests.

@@ -17,6 +17,7 @@ mod plan {
 
 #[path = "../vulkan"]
 mod vulkan {
+    mod driver_variables;
     pub mod queries;
 }
 

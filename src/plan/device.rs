@@ -1,5 +1,7 @@
 //! The device and driver on which a result was measured.
 
+use std::collections::BTreeMap;
+
 use serde::{Deserialize, Serialize};
 
 use super::Limits;
@@ -23,6 +25,11 @@ pub struct Device {
     pub driver_id: Option<i32>,
     /// The driver's version, in its vendor's spelling.
     pub driver_version: String,
+    /// Vulkan's `pipelineCacheUUID` in hexadecimal, which tells two builds of one version of a driver apart.
+    pub pipeline_cache_uuid: Option<String>,
+    /// The environment variables that were set and that can change a driver's code or speed, such as `ACO_DEBUG`. It is
+    /// `None` where they are not known.
+    pub variables: Option<BTreeMap<String, String>>,
     /// The Vulkan version that it supports.
     pub api_version: String,
     /// Nanoseconds in one timestamp tick, if it has timestamps.
@@ -92,6 +99,16 @@ impl Device {
     pub(crate) fn driver_and_version(&self) -> String {
         // Turnip calls itself "turnip Mesa driver", and its version says Mesa again.
         format!("{} {}", self.driver.trim_end_matches(" Mesa driver"), self.driver_version)
+    }
+
+    /// The driver's name and version, followed by any variables that change it, as in `radv 26.1, with ACO_DEBUG=noopt`.
+    pub(crate) fn driver_and_variables(&self) -> String {
+        let mut text = self.driver_and_version();
+        for (index, (name, value)) in self.variables.iter().flatten().enumerate() {
+            let lead = if index == 0 { ", with" } else { "" };
+            text += &format!("{lead} {name}={value}");
+        }
+        text
     }
 
     /// Whether it is a software driver.

@@ -110,6 +110,7 @@ fn merge(group: &[&Problem]) -> Problem {
         entry: list(|problem| &problem.entry),
         variant: list(|problem| &problem.variant),
         target,
+        target_on: list(|problem| &problem.target_on),
         ..group[0].clone()
     }
 }

@@ -4,13 +4,13 @@ use indexmap::IndexMap;
 
 use crate::report::grouped;
 use crate::report::tables::stats::occupancy_cell;
-use crate::results::{Document, Pipeline, Target};
+use crate::results::{Document, Pipeline, Target, target_with_place};
 use crate::table::{Cell, Table};
 use crate::words::joined;
 
 /// A table for each compiler, or none if the built-in kernels have statistics on fewer than two targets.
 pub fn tables(documents: &[Document]) -> Vec<Table> {
-    let mut targets: IndexMap<&str, &Target> = IndexMap::new();
+    let mut targets: IndexMap<_, &Target> = IndexMap::new();
     let mut rows: Vec<&Pipeline> = Vec::new();
     let mut all_robust = true;
     for document in documents {
@@ -20,8 +20,8 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
             .iter()
             .filter(|row| !row.is_users_file() && row.registers.is_some())
         {
-            if let Some(target) = record.targets.iter().find(|target| target.name == row.target) {
-                targets.insert(&target.name, target);
+            if let Some(target) = record.targets.iter().find(|target| target.has(row)) {
+                targets.insert((&target.name, &target.on), target);
             }
             rows.push(row);
             all_robust &= record.robust_buffer_access;
@@ -46,15 +46,14 @@ pub fn tables(documents: &[Document]) -> Vec<Table> {
 fn compiler_table(compiler: &str, rows: &[&Pipeline], targets: &[&Target], all_robust: bool) -> Table {
     let mut columns = vec!["pipeline".to_owned(), ">threads".into()];
     for target in targets {
-        let is_amd = rows
-            .iter()
-            .any(|row| row.target == target.name && row.scalar_registers.is_some());
+        let is_amd = rows.iter().any(|row| target.has(row) && row.scalar_registers.is_some());
         let headings = if is_amd {
             ["VGPR", "SGPR", "scratch", "LDS", "occupancy"]
         } else {
             ["regs", "SGPR", "local", "shared", "occupancy"]
         };
-        columns.extend(headings.map(|heading| format!(">{} {heading}", target_label(target))));
+        let label = target_with_place(target_label(target), target.on.as_deref());
+        columns.extend(headings.map(|heading| format!(">{label} {heading}")));
     }
 
     let mut table = Table::new(format!("Registers and scratch, from {compiler}'s SPIR-V"), &columns);
@@ -62,11 +61,7 @@ fn compiler_table(compiler: &str, rows: &[&Pipeline], targets: &[&Target], all_r
     for (kernel, kernel_rows) in grouped(rows.iter().copied(), |&row| row.name.as_str()) {
         let mut cells = vec![kernel.into(), Cell::count(kernel_rows[0].threads)];
         for target in targets {
-            let row = kernel_rows
-                .iter()
-                .copied()
-                .find(|row| row.target == target.name)
-                .unwrap_or(&blank);
+            let row = kernel_rows.iter().copied().find(|row| target.has(row)).unwrap_or(&blank);
             cells.extend(
                 [row.registers, row.scalar_registers, row.scratch_bytes, row.shared_bytes].map(Cell::count),
             );

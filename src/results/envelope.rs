@@ -58,6 +58,9 @@ pub struct Problem {
     pub variant: Option<String>,
     /// The target, if only that one is concerned.
     pub target: Option<String>,
+    /// The place of `target`, if the run names its places. An arm's place is in its identity.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub target_on: Option<String>,
 }
 
 impl Problem {
@@ -77,6 +80,12 @@ impl Problem {
     /// The problem of a target that could not be opened.
     pub(crate) fn of_target(name: String, message: String) -> Self {
         Self { target: Some(name.clone()), ..Self::of_file(name, message) }
+    }
+
+    /// The name of the place that the problem concerns, if it concerns only one.
+    pub fn place(&self) -> Option<&str> {
+        let of_arm = self.identity.as_ref().and_then(|identity| identity.on.as_deref());
+        of_arm.or(self.target_on.as_deref())
     }
 
     /// Whether the problem is that a target could not be opened.
@@ -102,6 +111,9 @@ impl std::fmt::Display for Problem {
         }
         if let Some(target) = self.target.as_ref().filter(|_| !self.is_of_target()) {
             details.push(format!("on {target}"));
+        }
+        if let Some(place) = self.place() {
+            details.push(format!("place {place}"));
         }
         if details.is_empty() { Ok(()) } else { write!(f, " ({})", details.join(", ")) }
     }

@@ -42,6 +42,8 @@ super::reads_as!(Stats, envelope: Envelope);
 pub struct Target {
     /// As in [`Pipeline::target`].
     pub name: String,
+    /// As in [`Pipeline::on`].
+    pub on: Option<String>,
     /// Whether the card is absent, so that nothing can run on it.
     pub offline: bool,
     /// The generation whose occupancy model applies.
@@ -120,6 +122,8 @@ pub struct Pipeline {
     pub variant: Option<String>,
     /// The device, or the offline target.
     pub target: String,
+    /// The name of the [`Place`](crate::Place) where it was compiled, if the run names its places.
+    pub on: Option<String>,
     /// The driver that compiled it for that target, and its version.
     pub driver: Option<String>,
     /// The driver's name for this piece of machine code.
@@ -199,7 +203,27 @@ pub(crate) fn source_of(kernel: &str) -> &str {
     kernel.split_once('.').map_or(kernel, |(file, _)| file)
 }
 
+/// A target's name, followed by its place if it has one, as in `navi21 (old)`.
+pub(crate) fn target_with_place(target: &str, on: Option<&str>) -> String {
+    match on {
+        Some(place) => format!("{target} ({place})"),
+        None => target.into(),
+    }
+}
+
+impl Target {
+    /// Whether a row was compiled for this target, at this target's place.
+    pub(crate) fn has(&self, row: &Pipeline) -> bool {
+        self.name == row.target && self.on == row.on
+    }
+}
+
 impl Pipeline {
+    /// The row's target, followed by its place if it has one.
+    pub(crate) fn target_and_place(&self) -> String {
+        target_with_place(&self.target, self.on.as_deref())
+    }
+
     /// The vector and scalar registers that were spilled, where the driver says.
     pub fn spills(&self) -> Option<u64> {
         [self.spilled_registers, self.spilled_scalar_registers]

@@ -13,6 +13,7 @@ mod context;
 mod counting;
 mod descriptors;
 mod draw;
+mod driver_variables;
 mod executor;
 mod features;
 mod graphics;
@@ -47,7 +48,8 @@ use crate::{Error, Result};
 #[derive(Clone, Debug, Default, serde::Serialize, serde::Deserialize)]
 #[non_exhaustive]
 pub struct DeviceOptions {
-    /// Part of a device's name, or its index in `vkarms devices`. Default: a discrete GPU first.
+    /// Part of a device's name, its index in `vkarms devices`, or `lavapipe` for the one that `vkarms drivers install`
+    /// unpacks. Default: a discrete GPU first.
     pub device: Option<String>,
     /// Require this subgroup size of every compute pipeline.
     pub wave: Option<u32>,
@@ -59,6 +61,20 @@ pub struct DeviceOptions {
     pub queue: Option<Queue>,
     /// Whether to enable density maps and shading-rate images, in place of the shading rates that exclude them.
     pub(crate) density_maps: bool,
+}
+
+impl DeviceOptions {
+    /// The index that a value of [`Self::device`] stands for. `4090` is a name, but `1` is never the 1 in "H100".
+    pub(crate) fn index_in(device: &str) -> Option<usize> {
+        device.parse().ok().filter(|&index| index < 100)
+    }
+}
+
+/// Whether a name is that of a variable which the loader or a driver reads.
+pub fn is_driver_setting(name: &str) -> bool {
+    let is_upper_case = !name.contains(char::is_lowercase);
+    is_upper_case
+        && (name.starts_with("VK_") || name.starts_with("VKARMS_") || driver_variables::is_drivers(name))
 }
 
 /// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.

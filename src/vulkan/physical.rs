@@ -1,5 +1,6 @@
 //! Lists the physical devices, and chooses one.
 
+use super::DeviceOptions;
 use super::instance::{Instance, no_device};
 pub use super::queries::PhysicalDevice;
 use super::queries::describe;
@@ -26,10 +27,9 @@ pub fn choose(instance: &Instance, wanted: Option<&str>, queue: Option<Queue>) -
     let mut devices = enumerate(instance, queue)?;
     let wanted = wanted.unwrap_or("0");
     let named = |device: &PhysicalDevice| device.info.name.to_lowercase().contains(&wanted.to_lowercase());
-    // `--device 4090` is a name, but `--device 1` is never the 1 in "H100".
-    let index = match wanted.parse::<usize>() {
-        Ok(index) if index < 100 => Some(index).filter(|&index| index < devices.len()),
-        _ => devices.iter().position(named),
+    let index = match DeviceOptions::index_in(wanted) {
+        Some(index) => Some(index).filter(|&index| index < devices.len()),
+        None => devices.iter().position(named),
     };
     let Some(index) = index else {
         let known: Vec<_> = devices

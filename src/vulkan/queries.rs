@@ -121,6 +121,8 @@ pub unsafe fn describe(
         driver: text(&driver.driver_name),
         driver_id: has_driver.then_some(driver.driver_id.as_raw()),
         driver_version: driver_version(&properties, &driver),
+        pipeline_cache_uuid: Some(format!("{:032x}", u128::from_be_bytes(properties.pipeline_cache_uuid))),
+        variables: Some(super::driver_variables::of_this_process()),
         api_version: version(properties.api_version),
         timestamp_period_ns: has_timestamps.then_some(period),
         timestamp_bits: has_timestamps.then_some(bits),

@@ -30,6 +30,8 @@ pub struct PoolResults<A> {
 pub struct FinishedTarget<A> {
     /// The target's name as it was asked for.
     pub name: String,
+    /// The name of its place, if the run names its places.
+    pub on: Option<String>,
     /// The target, or why it did not open.
     pub target: Result<Target, TargetError>,
     /// Each job's answer. It is `None` if the target did not open, or the run was stopped before that job.
@@ -41,6 +43,7 @@ pub struct PoolThread<'a> {
     pub shaders: ShaderCompiler<'a>,
     /// A second compiler, which can work while the first does. It starts no worker until it is used.
     spare_compiler: Option<ShaderCompiler<'a>>,
+    /// The options at the place of the current job.
     options: &'a Targets,
     progress: &'a dyn Progress,
     /// The target of the current job.
@@ -60,7 +63,8 @@ struct TargetWorkerKey {
 /// The work that the threads share. It has a *slot* for each job on each target, ordered by target.
 struct JobQueue<'a, J, A> {
     jobs: &'a [J],
-    choices: &'a [TargetChoice],
+    /// Each target at each place, with the options there.
+    choices: &'a [(TargetChoice, Targets)],
     /// The number of jobs, but at least 1, so that the targets are opened even if there are no jobs.
     slots_per_target: usize,
     /// The first slot that no thread has taken.
@@ -72,7 +76,7 @@ struct JobQueue<'a, J, A> {
 }
 
 impl<'a, J: Display, A> JobQueue<'a, J, A> {
-    fn new(jobs: &'a [J], choices: &'a [TargetChoice]) -> Self {
+    fn new(jobs: &'a [J], choices: &'a [(TargetChoice, Targets)]) -> Self {
         let slots_per_target = jobs.len().max(1);
         Self {
             jobs,
@@ -85,7 +89,7 @@ impl<'a, J: Display, A> JobQueue<'a, J, A> {
     }
 
     /// Takes slots and does their jobs on one thread, until none is left or the run is cancelled.
-    fn work_through(&self, thread: &mut PoolThread, work: impl Fn(&mut PoolThread, &J) -> A) {
+    fn work_through(&self, thread: &mut PoolThread<'a>, work: impl Fn(&mut PoolThread, &J) -> A) {
         let slot_count = self.answers.len();
         let mut current_target = None;
         loop {
@@ -101,7 +105,8 @@ impl<'a, J: Display, A> JobQueue<'a, J, A> {
             if current_target != Some(target) {
                 current_target = Some(target);
                 // Another thread may have opened the target first, and then its result stands.
-                _ = opened.set(thread.switch_to(&self.choices[target]));
+                let (choice, options) = &self.choices[target];
+                _ = opened.set(thread.switch_to(choice, options));
             }
 
             let is_open = matches!(opened.get(), Some(Ok(_)));
@@ -116,10 +121,11 @@ impl<'a, J: Display, A> JobQueue<'a, J, A> {
     fn finish(self) -> Vec<FinishedTarget<A>> {
         let mut answers = self.answers.into_iter().map(OnceLock::into_inner);
         let mut targets = Vec::new();
-        for (choice, opened) in self.choices.iter().zip(self.opened) {
+        for ((choice, options), opened) in self.choices.iter().zip(self.opened) {
             let target = opened.into_inner().unwrap_or(Err(TargetError::Worker(Error::Interrupted)));
             targets.push(FinishedTarget {
                 name: choice.name().into(),
+                on: options.place.label(),
                 target,
                 answers: answers.by_ref().take(self.slots_per_target).collect(),
             });
@@ -136,13 +142,12 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     work: impl Fn(&mut PoolThread, &J) -> A + Sync,
 ) -> Result<PoolResults<A>> {
     let start = Instant::now();
-    let choices = options.choices();
+    let choices = options.placed_choices(progress)?;
     let launcher = options.launcher()?;
     let queue = JobQueue::new(jobs, &choices);
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let default_count =
-        if choices.contains(&TargetChoice::Live) { cores.min(MAX_LIVE_WORKERS) } else { cores };
+    let default_count = if options.includes_live() { cores.min(MAX_LIVE_WORKERS) } else { cores };
     let thread_count = options.jobs.map_or(default_count, usize::from).clamp(1, queue.answers.len());
 
     let run_thread = || {
@@ -181,7 +186,8 @@ impl<'a> PoolThread<'a> {
     }
 
     /// Ends the last target's workers, and opens the next target.
-    fn switch_to(&mut self, choice: &TargetChoice) -> Result<Target, TargetError> {
+    fn switch_to(&mut self, choice: &TargetChoice, options: &'a Targets) -> Result<Target, TargetError> {
+        self.options = options;
         self.workers.clear();
         self.current = choice.clone();
         Ok(self.worker_for(choice, false)?.target.clone())
@@ -254,7 +260,7 @@ impl<'a> PoolThread<'a> {
         state: PipelineState,
         representations: bool,
     ) -> Result<Vec<InspectedRow>> {
-        let pipeline = shader::pipeline(modules, subgroups, state)?;
+        let pipeline = shader::pipeline(modules, subgroups.or_size(self.options.device.wave), state)?;
         let keeps_lines = pipeline.module().line_table.is_some();
         let is_graphics = pipeline.module().reflection.stage.family() == StageFamily::Graphics;
 
@@ -295,7 +301,10 @@ impl<'a> PoolThread<'a> {
             {
                 texts.push((hardware::ASSEMBLY_NAME.into(), listing));
             }
-            inspected.push((Pipeline { target: target_name.clone(), ..row }, texts));
+            inspected.push((
+                Pipeline { target: target_name.clone(), on: self.options.place.label(), ..row },
+                texts,
+            ));
         }
         // Ctrl-C also ends the disassembler, whose failure is then not worth reporting.
         if inspection.pipeline_cache.is_some() && self.progress.cancelled() {

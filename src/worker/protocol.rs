@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::environment::WorkerEnvironment;
 use crate::dawn::DawnExecutor;
 use crate::error::ErrorRecord;
 use crate::node::Toggles;
@@ -18,10 +19,16 @@ use crate::{Progress, Result, shader};
 /// Starts every message, to tell it from whatever a driver or a compiler prints.
 pub const MARKER: &str = "\u{1}vkarms";
 
-/// What a command asks of a worker. Each request after the first two stands for the method of [`Executor`] that
+/// The version that a worker behind a place's command must have.
+pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+
+/// What a command asks of a worker. Each request after the first three stands for the method of [`Executor`] that
 /// has the same name.
 #[derive(Debug, Serialize, Deserialize)]
 pub enum WorkerRequest {
+    /// Has the worker start itself again in this environment, unless it is in it already. Only a worker behind a
+    /// place's command gets this request, as its first.
+    Enter(WorkerEnvironment),
     /// Compiles a shader.
     Build(shader::CompileRequest),
     /// Opens the executor that the later requests go to.

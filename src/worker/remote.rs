@@ -7,7 +7,9 @@ use std::sync::Arc;
 
 use serde::de::DeserializeOwned;
 
-use super::client::{Launcher, Worker};
+use super::Launcher;
+use super::client::Worker;
+use super::place::waves;
 use super::protocol::{ExecutorSetup, OpenedDevice, WorkerRequest};
 use crate::plan::{
     Contents, Counters, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId, ResourceId,
@@ -19,8 +21,41 @@ use crate::{Error, Progress, Result};
 /// compile, and all of them are in memory twice.
 const PIPELINES_PER_CORE: usize = 16;
 
+/// The value of `--device` that chooses the lavapipe of `drivers install`. The device calls itself `llvmpipe`.
+const INSTALLED_LAVAPIPE: &str = "lavapipe";
+
 /// Opens an executor: in a worker if the launcher has a program, and else in this process.
 pub fn open<'a>(
+    mut setup: ExecutorSetup,
+    launcher: &Launcher,
+    progress: &'a dyn Progress,
+) -> Result<(Box<dyn Executor + 'a>, OpenedDevice)> {
+    let mut launcher = launcher.clone();
+    let mut wave = None;
+    if let ExecutorSetup::Vulkan(options) = &mut setup {
+        wave = options.wave;
+        if options
+            .device
+            .take_if(|name| name.eq_ignore_ascii_case(INSTALLED_LAVAPIPE))
+            .is_some()
+        {
+            launcher.environment.uses_installed_lavapipe = true;
+            launcher.program.get_or_insert("vkarms".into());
+        }
+    }
+
+    let (executor, opened) = open_as_given(setup.clone(), &launcher, progress)?;
+    if let Some(size) = wave
+        && launcher.program.is_some()
+        && let Some(launcher) = waves::relaunch_for(size, &opened.device, &launcher)?
+    {
+        drop(executor);
+        return open_as_given(setup, &launcher, progress);
+    }
+    Ok((executor, opened))
+}
+
+fn open_as_given<'a>(
     setup: ExecutorSetup,
     launcher: &Launcher,
     progress: &'a dyn Progress,

@@ -6,7 +6,8 @@ use std::sync::mpsc;
 
 use serde::Serialize;
 
-use super::protocol::{MARKER, WorkerReply, WorkerRequest};
+use super::environment::WorkerEnvironment;
+use super::protocol::{MARKER, VERSION, WorkerReply, WorkerRequest};
 use crate::message::Message;
 use crate::plan::{Executor, Init, Plan, Words};
 use crate::process;
@@ -15,17 +16,31 @@ use crate::{Error, Progress, Result, files, shader};
 /// The stack of the thread that answers requests. Compilers recurse once for each level of an expression.
 const STACK_BYTES: u64 = 64 * files::MIB;
 
-/// Answers requests until standard input ends. `version` is the version of the crate that asks.
-pub fn serve(version: &str) -> Result<()> {
-    let own_version = env!("CARGO_PKG_VERSION");
-    if version != own_version {
+/// Answers requests until standard input ends. `version` is the version of the crate that asks. `has_entered` says that
+/// this process has taken over from one that got [`WorkerRequest::Enter`], and owes the answer to it.
+pub fn serve(version: &str, has_entered: bool) -> Result<()> {
+    if version != VERSION && version != env!("CARGO_PKG_VERSION") {
         return Err(Error::Environment(format!(
-            "the worker is vkarms {own_version}, not {version}; install version {version} of the vkarms program"
+            "the worker is vkarms {VERSION}, not {version}; install version {version} of the vkarms program"
         )));
+    }
+    if has_entered {
+        send_answer(());
+    }
+
+    // The first request is read here, so that nothing else is reading if the worker hands its input to another process.
+    let Some(first) = Message::all(std::io::stdin().lock(), MARKER).next() else { return Ok(()) };
+    let (sender, requests) = mpsc::channel();
+    if let Ok(WorkerRequest::Enter(environment)) = first.parse() {
+        match enter(&environment) {
+            Ok(()) => send_answer(()),
+            Err(error) => send(&WorkerReply::<()>::Failed(error.into()), &[]),
+        }
+    } else {
+        _ = sender.send(first);
     }
 
     // The input is read on a thread of its own, so that its end is seen even while a request is under way.
-    let (sender, requests) = mpsc::channel();
     std::thread::spawn(move || {
         for message in Message::all(std::io::stdin().lock(), MARKER) {
             _ = sender.send(message);
@@ -52,6 +67,22 @@ pub fn serve(version: &str) -> Result<()> {
     Ok(())
 }
 
+/// Replaces this process by a worker that has the environment. Returns only if there is no need, or if that fails.
+fn enter(environment: &WorkerEnvironment) -> Result<()> {
+    if environment.is_current() {
+        return Ok(());
+    }
+    let cannot_restart = |error| Error::Environment(format!("the worker cannot start itself again: {error}"));
+    let program = std::env::current_exe().map_err(cannot_restart)?;
+    let mut command = environment.command(&program)?;
+    command.args(["worker", VERSION, "--entered"]);
+
+    #[cfg(unix)]
+    return Err(cannot_restart(std::os::unix::process::CommandExt::exec(&mut command)));
+    #[cfg(not(unix))]
+    std::process::exit(command.status().map_err(cannot_restart)?.code().unwrap_or(1));
+}
+
 /// What a worker keeps from one request to the next.
 #[derive(Default)]
 struct Server {
@@ -73,6 +104,9 @@ impl Server {
     /// Carries out one request, and sends its answer.
     fn answer(&mut self, message: Message) -> Result<()> {
         match message.parse()? {
+            WorkerRequest::Enter(_) => {
+                return Err(Error::Environment("the worker has started already".into()));
+            }
             WorkerRequest::Build(request) => send_answer(shader::build(&request, &mut self.memo, &Notices)),
             WorkerRequest::Open { setup, timeout } => {
                 let (executor, opened) = setup.open(timeout, &Notices)?;

@@ -5,7 +5,8 @@ use std::sync::{Arc, Mutex};
 
 use indexmap::{IndexMap, IndexSet};
 
-use super::client::{Launcher, Worker};
+use super::Launcher;
+use super::client::Worker;
 use super::protocol::WorkerRequest;
 use crate::error::ErrorRecord;
 use crate::plan::{Module, PipelineSpec, PipelineState, SubgroupRequest};

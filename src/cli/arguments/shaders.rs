@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use super::device::TargetArgs;
+use super::device::{DeviceArgs, TargetArgs};
 use super::running::BenchFileArgs;
 use crate::stats::Order;
 use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
@@ -129,7 +129,7 @@ pub struct LoweringArgs {
     #[command(flatten)]
     pub file: BenchFileArgs,
     #[command(flatten)]
-    pub targets: TargetArgs,
+    pub targets: TargetArgs<DeviceArgs>,
 }
 
 impl From<LoweringArgs> for lowering::Options {

@@ -28,14 +28,13 @@ pub fn check_offline_targets(
     }
 
     let targets = Targets {
-        lines: false,
         names,
         icd: timing.icd.clone(),
         shim: timing.shim.clone(),
         timeout: selection.timeout,
-        jobs: None,
         device: DeviceOptions { device: None, ..selection.device.clone() },
         worker: selection.worker.clone(),
+        ..Targets::default()
     };
     let no_jobs: [&str; 0] = [];
     for finished in pool::run(&no_jobs, &targets, progress, |_, _| ())?.targets {

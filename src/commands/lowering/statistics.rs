@@ -39,7 +39,7 @@ pub fn add_rows(
                 .map(|build| NamedBuild { kernel_name: &kernel.name, module: &build.module }),
         );
     }
-    let subgroups = SubgroupRequest::default().or_size(targets.device.wave);
+    let subgroups = SubgroupRequest::default();
     let compiled = pool::run(&jobs, targets, progress, |thread, job| {
         // Other drivers count their instructions themselves, but NVIDIA's have to be listed.
         let needs_listing = thread

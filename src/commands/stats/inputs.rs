@@ -338,7 +338,7 @@ impl<'a> JobListBuilder<'a> {
                 self.jobs.push(StatsJob {
                     sources,
                     linked_entries: variant.linked.clone(),
-                    subgroups: variant.recipes[0].subgroups.or_size(self.options.targets.device.wave),
+                    subgroups: variant.recipes[0].subgroups,
                     variant: variant.name.clone(),
                 });
             }

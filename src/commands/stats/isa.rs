@@ -1,6 +1,6 @@
 //! `stats --isa DIR`: saves the driver's internal representations of each row, such as its assembly.
 //!
-//! Each goes to `DIR/TARGET/PATH.ENTRY[.SUFFIX][.VARIANT].COMPILER.KIND.txt`. The suffix is there only if the name
+//! Each goes to `DIR/[PLACE/]TARGET/PATH.ENTRY[.SUFFIX][.VARIANT].COMPILER.KIND.txt`. The suffix is there only if the name
 //! would otherwise be taken.
 
 use std::collections::hash_map::{Entry, HashMap};
@@ -62,7 +62,9 @@ impl IsaWriter {
                 continue;
             }
             let (subfolder, shader) = split_shader_path(row.relative_path.as_ref().unwrap_or(&row.name));
-            let folder_path = self.root.join(safe_name(&row.target)).join(subfolder);
+            let mut folder_path = self.root.clone();
+            folder_path.extend(row.on.as_deref().map(safe_name));
+            folder_path.extend([safe_name(&row.target).into(), subfolder]);
 
             let mut files = Vec::new();
             for (kind, text) in representations {

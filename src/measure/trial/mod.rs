@@ -98,6 +98,7 @@ impl<'t, 'a> Trial<'t, 'a> {
             params: build.id.params.clone(),
             compiler: build.toolchain.to_string(),
             backend: Some(self.session.backend),
+            on: None,
             device_index: Some(self.session.device_index),
         };
 

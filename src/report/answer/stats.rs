@@ -17,7 +17,7 @@ pub fn finding(record: &Stats) -> String {
         return explain_missing_statistics(record);
     }
 
-    let targets: IndexSet<_> = rows.iter().map(|(row, _)| &row.target).collect();
+    let targets: IndexSet<_> = rows.iter().map(|(row, _)| row.target_and_place()).collect();
     let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
     let shader_count = shaders.len();
     let names_target = targets.len() > 1;
@@ -56,7 +56,7 @@ fn describe_row(row: &Pipeline, short_name: &str, names_target: bool) -> String 
     if let Some(variant) = &row.variant {
         name.push(variant);
     }
-    let target = if names_target { format!(" on {}", row.target) } else { String::new() };
+    let target = if names_target { format!(" on {}", row.target_and_place()) } else { String::new() };
     format!("{} ({}{target})", name.join(" "), describe_limits(row))
 }
 

@@ -26,16 +26,20 @@ pub fn galleries(documents: &[Document], marks: &mut PlotMarks) -> Vec<Gallery> 
         Document::Stats(record) => &record.pipelines,
         _ => &[],
     });
-    let mut targets: IndexMap<&str, IndexMap<_, &Pipeline>> = IndexMap::new();
+    let mut targets: IndexMap<String, IndexMap<_, &Pipeline>> = IndexMap::new();
     for row in rows.filter(|row| row.registers.is_some() && row.occupancy.is_some()) {
         let identity = (kernel_name(row), &row.compiler, row.subgroup_size, row.registers);
-        targets.entry(&row.target).or_default().entry(identity).or_insert(row);
+        targets
+            .entry(row.target_and_place())
+            .or_default()
+            .entry(identity)
+            .or_insert(row);
     }
 
     let mut galleries = Vec::new();
     for (target, rows) in targets {
         let rows: Vec<&Pipeline> = rows.into_values().collect();
-        galleries.push(target_gallery(target, &rows, marks));
+        galleries.push(target_gallery(&target, &rows, marks));
     }
     galleries
 }

@@ -69,7 +69,8 @@ pub fn describe_target(target: &Target) -> String {
     } else {
         ""
     };
-    format!("{}{architecture}: {how} {}.{caveat}", target.name, device.driver_and_version())
+    let place = target.on.as_ref().map_or(String::new(), |name| format!("{name}: "));
+    format!("{place}{}{architecture}: {how} {}.{caveat}", target.name, device.driver_and_variables())
 }
 
 /// The deepest folder that all the names share, with its final slash. It is empty if the names are short anyway.
@@ -144,6 +145,7 @@ fn add_identity(table: &mut TableBuilder<StatsRow>) {
     add_identity_column(table, "variant", Some(""), variant_without_settings);
     add_identity_column(table, "compiler", None, |row| &row.compiler);
     add_identity_column(table, "target", None, |row| &row.target);
+    add_identity_column(table, "on", None, |row| row.on.as_deref().unwrap_or_default());
     add_identity_column(table, "stage", Some("compute"), |row| &row.stage);
     add_identity_column(table, "driver", None, |row| row.driver.as_deref().unwrap_or_default());
 
@@ -159,7 +161,7 @@ fn add_identity(table: &mut TableBuilder<StatsRow>) {
 
 /// What is the same for all the executables of one compiled stage.
 fn stage_key(row: &Pipeline) -> impl Eq + Hash {
-    (&row.name, &row.entry, &row.variant, &row.compiler, &row.target, &row.stage)
+    (&row.name, &row.entry, &row.variant, &row.compiler, &row.target, &row.on, &row.stage)
 }
 
 /// Adds a column for a field, unless every row has its `usual` value, which defaults to the first row's.

@@ -39,6 +39,10 @@ pub enum DriverAdvice {
     Install(&'static Driver),
     /// Install this driver, and use it in place of the one that `--icd` names.
     ReplaceOwn(&'static Driver),
+    /// The place names the drivers, which must include this one.
+    CheckPlace(&'static Driver),
+    /// The place has a command, which may lead to a machine that lacks this one's drivers.
+    LeaveOutCommand,
     /// The target is not in the table, so only the user's own driver and shim can serve it.
     CheckOwnShim,
 }
@@ -52,6 +56,17 @@ impl fmt::Display for DriverAdvice {
             }
             Self::Install(_) => write!(formatter, "run `{command}`"),
             Self::ReplaceOwn(driver) => write!(formatter, "leave out --icd and {}", Self::Install(driver)),
+            Self::CheckPlace(driver) => write!(
+                formatter,
+                "see that --on names this GPU's driver, and install {} beside it or name that with --shim",
+                driver.shim
+            ),
+            Self::LeaveOutCommand => {
+                write!(
+                    formatter,
+                    "an offline target uses this machine's drivers, so try it without the place's command"
+                )
+            }
             Self::CheckOwnShim => {
                 write!(
                     formatter,

@@ -7,7 +7,7 @@ mod error;
 mod routes;
 mod table;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use indexmap::IndexSet;
 
@@ -15,8 +15,7 @@ use self::error::DriverAdvice;
 pub(super) use self::error::TargetError;
 use self::routes::Route;
 use self::table::TargetEntry;
-use super::{ExecutorSetup, Launcher};
-use crate::drivers::InstalledDrivers;
+use super::{ExecutorSetup, Launcher, Place};
 use crate::plan::Executor;
 use crate::results::Target;
 use crate::vulkan::DeviceOptions;
@@ -43,10 +42,14 @@ pub struct Targets {
     pub jobs: Option<u16>,
     /// The live device, and the options that every target is opened with.
     pub device: DeviceOptions,
+    /// The places at which each target compiles, as `--on` gives them. Default: one, with this process's environment.
+    pub places: Vec<Place>,
     /// The `vkarms` program, of this crate's version, to run as workers. `None` looks on `PATH`.
     pub worker: Option<PathBuf>,
     /// Whether RADV is to put source lines into its IR, which can change what it makes.
     pub(crate) lines: bool,
+    /// The one of `places` that these options are for, once they have been split by [`Self::at`].
+    pub(crate) place: Place,
 }
 
 /// One target that the user asked for.
@@ -97,10 +100,39 @@ impl Targets {
                 }
             }
         }
-        if choices.is_empty() || self.device.device.is_some() {
+        if choices.is_empty() || self.names_a_device() {
             choices.insert(TargetChoice::Live);
         }
         choices.into_iter().collect()
+    }
+
+    /// Whether a live device was asked for by its name or index.
+    pub(crate) fn names_a_device(&self) -> bool {
+        self.device.device.is_some() || self.places.iter().any(|place| place.device.is_some())
+    }
+
+    /// Each target that was asked for at each place, with the options for that place. Ordered by target.
+    pub(super) fn placed_choices(&self, progress: &dyn Progress) -> Result<Vec<(TargetChoice, Self)>> {
+        let places = Place::of_run(&self.places)?;
+        let mut placed = Vec::new();
+        for choice in self.choices() {
+            let open = |place: &Place| Some(self.at(place).start(&choice, progress).ok()?.target.device);
+            for place in places.iter().flat_map(|place| place.clone().split_by_wave(open)) {
+                placed.push((choice.clone(), self.at(&place)));
+            }
+        }
+        Ok(placed)
+    }
+
+    /// These options as they apply at one place.
+    fn at(&self, place: &Place) -> Self {
+        let mut options =
+            Self { place: place.clone(), device: place.device_options(&self.device), ..self.clone() };
+        // If another driver stood in for the one that a place names, two places could be the same without a word.
+        if let Some(path) = place.variable(routes::ICD_VARIABLE).filter(|path| !path.is_empty()) {
+            options.icd = Some(super::environment::with_home(path).into());
+        }
+        options
     }
 
     /// The targets that `all` stands for: those that there is a driver for, or that the user's own driver serves if
@@ -149,7 +181,7 @@ impl Targets {
         self.choices().contains(&TargetChoice::Live)
     }
 
-    /// The launcher of workers for the live device.
+    /// The launcher of workers on this machine, in this process's environment.
     pub(crate) fn launcher(&self) -> Result<Launcher> {
         Launcher::new(Some(self.worker.clone().unwrap_or("vkarms".into())), self.timeout)
     }
@@ -161,7 +193,7 @@ impl Targets {
         progress: &'a dyn Progress,
     ) -> Result<TargetWorker<'a>, TargetError> {
         let TargetChoice::Offline(name) = choice else {
-            return Ok(self.launch(self.launcher()?, self.device.clone(), progress)?);
+            return Ok(self.launch(self.place.launcher(&self.launcher()?), self.device.clone(), progress)?);
         };
         let entry = table::find(name);
         let routes = match entry {
@@ -179,6 +211,8 @@ impl Targets {
         }
 
         let advice = match entry {
+            _ if !self.place.command.is_empty() && first_failure.is_some() => DriverAdvice::LeaveOutCommand,
+            Some(entry) if self.manifests_of_place().is_some() => DriverAdvice::CheckPlace(entry.driver),
             Some(entry) if self.icd.is_some() => DriverAdvice::ReplaceOwn(entry.driver),
             Some(entry) => DriverAdvice::Install(entry.driver),
             None => DriverAdvice::CheckOwnShim,
@@ -248,18 +282,22 @@ impl Targets {
     ) -> Result<TargetWorker<'a>> {
         // Compile times are to be uncached. RADV's null device also writes a cache that kills its next run.
         let flags = if self.lines { "nocache,nirdebuginfo" } else { "nocache" };
-        let radv_debug = match std::env::var("RADV_DEBUG") {
-            Ok(inherited) => format!("{inherited},{flags}"),
-            Err(_) => flags.into(),
-        };
-        launcher.set("RADV_DEBUG", radv_debug);
-        launcher.set("MESA_SHADER_CACHE_DISABLE", "true");
-        launcher.set("__GL_SHADER_DISK_CACHE", "0");
-        launcher.set("AMD_VK_USE_PIPELINE_CACHE", "false");
+        let users_flags = launcher.environment.value("RADV_DEBUG").filter(|flags| !flags.is_empty());
+        let radv_debug = users_flags.as_ref().map_or(flags.into(), |users| format!("{users},{flags}"));
+        launcher.environment.set("RADV_DEBUG", radv_debug);
+        launcher.environment.set("MESA_SHADER_CACHE_DISABLE", "true");
+        launcher.environment.set("__GL_SHADER_DISK_CACHE", "0");
+        launcher.environment.set("AMD_VK_USE_PIPELINE_CACHE", "false");
 
-        let (executor, opened) = super::open(ExecutorSetup::Vulkan(options), &launcher, progress)?;
+        let (executor, mut opened) = super::open(ExecutorSetup::Vulkan(options), &launcher, progress)?;
+        // The record has the user's variables, without what was added here.
+        let recorded = opened.device.variables.get_or_insert_default();
+        recorded.remove("RADV_DEBUG");
+        recorded.extend(users_flags.map(|flags| ("RADV_DEBUG".to_owned(), flags)));
+
         let target = Target {
             name: opened.device.name.clone(),
+            on: self.place.label(),
             offline: false,
             architecture: hardware::generation_of(&opened.device).map(|hardware| hardware.name.into()),
             lacks: opened.lacks,
@@ -270,59 +308,23 @@ impl Targets {
 
     /// The launcher of workers that see only a route's driver. `variable` tells the route's shim which chip to be.
     fn offline_launcher(&self, route: &Route, variable: Option<&'static str>) -> Result<Launcher> {
-        let mut launcher = self.launcher()?;
-        launcher.set("VK_DRIVER_FILES", &route.manifest);
-        launcher.set("VK_ICD_FILENAMES", &route.manifest);
+        let mut launcher = self.place.launcher(&self.launcher()?);
+        let environment = &mut launcher.environment;
+        environment.set("VK_DRIVER_FILES", route.manifest.to_string_lossy());
         if let Some(variable) = variable {
-            launcher.set(variable, route.chip);
+            environment.set(variable, route.chip);
         }
         // These keep the loader from adding layers, and from filtering the driver out.
-        launcher.set("VK_LOADER_LAYERS_DISABLE", "~implicit~");
-        launcher.unset("VK_LOADER_DRIVERS_SELECT");
-        launcher.unset("VK_LOADER_DRIVERS_DISABLE");
+        environment.set("VK_LOADER_LAYERS_DISABLE", "~implicit~");
+        environment.unset("VK_LOADER_DRIVERS_SELECT");
+        environment.unset("VK_LOADER_DRIVERS_DISABLE");
 
-        match &route.shim {
-            Some(shim) => preload_shim(&mut launcher, shim, &route.manifest)?,
-            None => launcher.set("RADV_FORCE_FAMILY", route.chip),
+        environment.shim.clone_from(&route.shim);
+        if route.shim.is_none() {
+            environment.set("RADV_FORCE_FAMILY", route.chip);
         }
         Ok(launcher)
     }
-}
-
-/// Has a launcher's workers load a DRM shim. A driver from `drivers install` is started through the dynamic linker
-/// that came with it.
-fn preload_shim(launcher: &mut Launcher, shim: &Path, manifest: &Path) -> Result<()> {
-    // The dynamic linker splits its list of preloads at spaces, so the shim is found by its name alone.
-    let shim_name = shim.file_name().unwrap_or_default();
-    let installed = InstalledDrivers::find().filter(|installed| installed.holds(manifest));
-
-    let mut folders = Vec::new();
-    if let Some(installed) = &installed {
-        folders.push(installed.libraries());
-    }
-    folders.push(shim.parent().unwrap_or(shim).into());
-    if let Some(inherited) = std::env::var_os("LD_LIBRARY_PATH")
-        && !inherited.is_empty()
-    {
-        folders.extend(std::env::split_paths(&inherited));
-    }
-    let library_path = std::env::join_paths(folders).map_err(|_| {
-Error::Input("the dynamic linker cannot use a folder with a `:` in its name; move the driver and its shim to another".into())
-})?;
-
-    if let Some(installed) = installed {
-        launcher.wrapper = vec![
-            installed.linker().into(),
-            "--library-path".into(),
-            library_path,
-            "--preload".into(),
-            shim_name.into(),
-        ];
-    } else {
-        launcher.set("LD_LIBRARY_PATH", library_path);
-        launcher.set("LD_PRELOAD", shim_name);
-    }
-    Ok(())
 }
 
 /// Whether a route goes through this manifest.

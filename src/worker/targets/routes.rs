@@ -8,6 +8,7 @@ use super::error::TargetError;
 use super::table::{Driver, TargetEntry};
 use crate::drivers::{self, InstalledDrivers};
 use crate::hardware;
+use crate::worker::environment::{MANIFEST_VARIABLES, with_home};
 
 /// The environment variable that names the manifest of the user's own RADV.
 pub const ICD_VARIABLE: &str = "VKARMS_RADV_ICD";
@@ -32,11 +33,17 @@ pub struct Route {
 impl Targets {
     /// The driver manifest that the user named, by `--icd` or in the environment.
     pub(crate) fn manifest(&self) -> Option<PathBuf> {
-        self.icd.clone().or_else(|| {
-            std::env::var_os(ICD_VARIABLE)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        })
+        let inherited =
+            std::env::var_os(ICD_VARIABLE).filter(|_| self.place.variable(ICD_VARIABLE).is_none());
+        self.icd
+            .clone()
+            .or(inherited.filter(|value| !value.is_empty()).map(PathBuf::from))
+    }
+
+    /// The manifests that the place gives the loader, if it gives any. They are then the only drivers of every target.
+    pub(super) fn manifests_of_place(&self) -> Option<Vec<PathBuf>> {
+        let list = MANIFEST_VARIABLES.iter().find_map(|name| self.place.variable(name))?;
+        (!list.is_empty()).then(|| std::env::split_paths(&with_home(list)).collect())
     }
 
     /// The shim that the user named, if it is this driver's.
@@ -93,12 +100,15 @@ impl Targets {
     }
 
     /// The manifests of a driver: the user's own, what `drivers install` unpacked, and the system's. A manifest that
-    /// `--icd` names for this driver is the only one.
+    /// the place names, or that `--icd` names for this driver, is the only one.
     fn manifests(
         &self,
         driver: &Driver,
         installed: Option<&InstalledDrivers>,
     ) -> Result<Vec<PathBuf>, TargetError> {
+        if let Some(paths) = self.manifests_of_place() {
+            return paths.iter().map(|path| existing_file(path, "driver manifest")).collect();
+        }
         let mut manifests = Vec::new();
         if let Some(own) = self.own_manifest(driver) {
             manifests.push(existing_file(&own, "driver manifest")?);
