@@ -346,7 +346,11 @@ fn wanted_output<'a>(
         return Ok(None);
     }
     let Some(reference) = reference else { return Ok(None) };
-    let source = if reference.is_own { "its first run".into() } else { format!("arm `{}`", reference.arm) };
+    let source = if reference.is_own {
+        "its first run".into()
+    } else {
+        format!("arm `{}`{}", reference.arm, reference.place_phrase())
+    };
     Ok(Some(WantedOutput { bytes: output_bytes(array, &reference.outputs)?, source }))
 }
 

@@ -40,13 +40,16 @@ pub struct Options {
 /// `errors`, and the native results are kept.
 pub fn cross(options: &Options, progress: &dyn Progress) -> Result<Cross> {
     let selection = &options.selection;
+    if !selection.places.is_empty() {
+        return Err(Error::Input("`cross` runs on one device of this machine, so it takes no places".into()));
+    }
     let mode = options.mode()?;
     let twins = options.twin_finder()?;
     let toggles = options.toggles()?;
 
     let (mut harness, cases) = selection.open(options.cache, progress)?;
     let device = harness.device().clone();
-    let mut recorder = Recorder::new(&device);
+    let mut recorder = Recorder::new(&harness);
     let setup = ExecutorSetup::Dawn(device.clone().into(), toggles, twins);
     let dawn = start_dawn(setup, selection, &mut harness, &mut recorder)?;
 

@@ -4,7 +4,7 @@
 use indexmap::{IndexMap, IndexSet};
 
 use crate::measure::{ArmOutcome, ArmRun, Harness, Mode, Task, TaskError, TaskResults};
-use crate::plan::{CaseArms, Device, Workload};
+use crate::plan::{CaseArms, Workload};
 use crate::results::{Envelope, Measurement, Pipeline, Problem};
 use crate::shader::Toolchain;
 use crate::suites;
@@ -67,9 +67,9 @@ pub struct EarlyStop {
 }
 
 impl Recorder {
-    pub fn new(device: &Device) -> Self {
+    pub fn new(harness: &Harness) -> Self {
         Self {
-            envelope: Envelope::new([device.clone()]),
+            envelope: Envelope::new(harness.sessions().map(|session| session.device().clone())),
             warnings: Warnings::default(),
             pipelines: Vec::new(),
         }

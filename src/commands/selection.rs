@@ -12,13 +12,13 @@ use crate::bench_file::{self, BenchFile, FileCase};
 use crate::files::quote;
 use crate::measure::{ArmBuild, DeviceSession, Harness};
 use crate::paths::has_ending;
-use crate::plan::{ArmId, CaseArms, Workload};
+use crate::plan::{ArmId, CaseArms, Device, Workload};
 use crate::results::{Cache, Conditions};
 use crate::shader::Toolchain;
 use crate::suites::{self, ArmSet, Suite};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{Launcher, ShaderCompiler};
-use crate::{Error, Progress, Result};
+use crate::{Error, Place, Progress, Result};
 
 /// The flags whose values are names that users choose, and so may start with `-`.
 const FLAGS_WITH_USER_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
@@ -39,6 +39,9 @@ pub struct Selection {
     pub file: bench_file::Options,
     /// Which device to use, and how to open it.
     pub device: DeviceOptions,
+    /// The places at which each arm runs, as `--on` gives them. Each has a worker, which without [`Self::worker`] is the
+    /// `vkarms` on the PATH. Default: one, with this process's environment.
+    pub places: Vec<Place>,
     /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this many seconds. Default: 120.
@@ -70,13 +73,40 @@ impl Selection {
         Ok((harness, cases))
     }
 
-    /// Opens the selected device, and returns a harness that runs on it.
+    /// Opens the selected device at each place, and returns a harness that runs on them. It is an error only if none opens.
     pub(crate) fn open_device<'a>(&self, cache: Cache, progress: &'a dyn Progress) -> Result<Harness<'a>> {
         let launcher = self.launcher()?;
-        let mut session = DeviceSession::vulkan(&self.device, &launcher, progress)?;
-        session.cache = cache;
-        session.enable_hazard_checks(self.sanitize, &self.device);
-        Ok(Harness::new(session, ShaderCompiler::new(&launcher, progress)))
+        let open = |place: &Place| -> Result<DeviceSession<'a>> {
+            let options = place.device_options(&self.device);
+            let mut session = DeviceSession::vulkan(&options, &place.launcher(&launcher), progress)?;
+            session.place = place.clone();
+            session.cache = cache;
+            session.enable_hazard_checks(self.sanitize, &options);
+            Ok(session)
+        };
+
+        let mut sessions = Vec::new();
+        let mut failures = Vec::new();
+        for given in Place::of_run(&self.places)? {
+            for place in given.split_by_wave(|place| Some(open(place).ok()?.device().clone())) {
+                match open(&place) {
+                    Ok(session) => sessions.push(session),
+                    Err(Error::Interrupted) => return Err(Error::Interrupted),
+                    Err(error) => failures.push((place, error)),
+                }
+            }
+        }
+
+        let mut sessions = sessions.into_iter();
+        let Some(first) = sessions.next() else { return Err(none_opened(failures)) };
+        let mut harness = Harness::new(first, ShaderCompiler::new(&launcher, progress));
+        for session in sessions {
+            harness.add_place(session);
+        }
+        for (place, error) in failures {
+            harness.add_lost_place(place, error);
+        }
+        Ok(harness)
     }
 
     /// The conditions of a run, as far as they are known before anything is measured.
@@ -102,9 +132,10 @@ impl Selection {
         self.refuse_unknown_arms(&known)
     }
 
-    /// Whether the selection names no job, arm, compiler or case.
+    /// Whether the selection names no job, place, arm, compiler or case.
     pub(crate) fn names_nothing(&self) -> bool {
         self.suite.is_none()
+            && self.places.is_empty()
             && self.arms.is_empty()
             && self.compilers.is_empty()
             && !flags::any_is_given(&self.cases, &self.file)
@@ -129,7 +160,7 @@ impl Selection {
             if arms.is_empty() {
                 continue;
             }
-            for workload in (suite.workloads)(&self.cases, harness.device())? {
+            for workload in (suite.workloads)(&self.cases, weakest_device(harness))? {
                 cases.push(CaseArms { workload, arms: arms.clone(), references: Vec::new() });
             }
         }
@@ -147,7 +178,7 @@ impl Selection {
         self.refuse_unknown_arms(&known)?;
 
         let chosen = if self.arms.is_empty() { known } else { self.named_arms(&known) };
-        let limits = harness.device().limits.clone();
+        let limits = weakest_device(harness).limits.clone();
         file.build_cases(&variants, &chosen, self.cases.seed, &limits, &mut harness.shaders)
     }
 
@@ -215,12 +246,7 @@ impl Selection {
             arguments.extend(["--compiler".into(), names.join(",")]);
         }
 
-        if let Some(device) = &self.device.device {
-            arguments.extend(["--device".into(), device.clone()]);
-        }
-        if let Some(size) = self.device.wave {
-            arguments.extend(["--wave".into(), size.to_string()]);
-        }
+        arguments.extend(Place::flags(&self.places, &self.device));
         if let Some(queue) = self.device.queue {
             arguments.extend(["--queue".into(), queue.name().into()]);
         }
@@ -268,6 +294,27 @@ impl Selection {
         let names: Vec<&str> = distinct_names.into_iter().collect();
         Err(Error::Input(format!("unknown arm `{unknown}`; the arms are {}", names.join(", "))))
     }
+}
+
+/// The error of a run in which no place opened, with each place's cause.
+fn none_opened(mut failures: Vec<(Place, Error)>) -> Error {
+    if let [(place, _)] = &failures[..]
+        && place.label().is_none()
+    {
+        let (_, error) = failures.remove(0);
+        return error;
+    }
+    let causes: Vec<String> = failures
+        .iter()
+        .map(|(place, error)| format!("{}: {error}", place.name))
+        .collect();
+    Error::Environment(causes.join("\n"))
+}
+
+/// The device that the default cases are sized to: a CPU driver if any place has one, and otherwise the first.
+fn weakest_device<'h>(harness: &'h Harness) -> &'h Device {
+    let mut devices = harness.sessions().map(DeviceSession::device);
+    devices.find(|device| device.is_cpu()).unwrap_or(harness.device())
 }
 
 /// Joins a command and its arguments into a line that a shell passes on unchanged.

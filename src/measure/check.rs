@@ -79,8 +79,12 @@ impl Checker<'_> {
             return self.explain(first);
         }
         if self.workload.check_basis() == CheckBasis::Reference && self.reference.is_none() {
-            self.reference =
-                Some(Reference { arm: self.arm.into(), outputs: first.outputs.clone(), is_own: true });
+            self.reference = Some(Reference {
+                arm: self.arm.into(),
+                on: None,
+                outputs: first.outputs.clone(),
+                is_own: true,
+            });
         }
 
         for round in 0..MAX_ROUNDS {

@@ -1,5 +1,7 @@
 //! The end of a trial, where each arm gets its verdict and its figures. Nothing runs on the device here.
 
+use std::collections::hash_map::{Entry, HashMap};
+
 use super::estimate::{paired_ratio, summarise};
 use super::trial::Trial;
 use super::{ArmOutcome, ArmResult, ArmRun, TaskResults, TimestampSplit};
@@ -63,11 +65,19 @@ fn give_verdicts(trial: &mut Trial) {
     let checked_against = match basis {
         CheckBasis::Oracle => Some("oracle".to_owned()),
         CheckBasis::Expect => Some("expect".to_owned()),
-        CheckBasis::Reference => trial.trusted_reference().map(|reference| reference.arm.clone()),
+        CheckBasis::Reference => trial
+            .trusted_reference()
+            .map(|reference| reference.arm.clone() + &reference.place_phrase()),
     };
     let Some(first) = trial.reference_arm().or(trial.arms.first()) else { return };
-    let reference_name = first.identity.arm.clone();
-    let reference_ran = trial.reference_arm().and_then(ArmResult::ran).is_some();
+    let reference_name = trial
+        .reference
+        .outputs
+        .as_ref()
+        .map_or(&first.identity.arm, |reference| &reference.arm)
+        .clone();
+    let reference_ran =
+        trial.reference_arm().and_then(ArmResult::ran).is_some() || trial.reference.is_discredited;
     let has_rivals = trial.arms.iter().filter_map(ArmResult::ran).count() > 1;
 
     for (index, result) in trial.arms.iter_mut().enumerate() {
@@ -155,8 +165,9 @@ fn subgroup_size(run: &ArmRun, probed: Option<u32>) -> Option<u32> {
         .map_or(probed, |row| row.subgroup_size)
 }
 
-/// Gives each arm its ratio to the baseline, which is the first timed arm in the task's order.
-fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
+/// Gives each arm its ratio to the baseline, which is the first timed arm in the task's order, at the first place where
+/// it was timed.
+pub fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
     let has_samples = |result: &ArmResult| result.ran().is_some_and(|run| !run.samples().is_empty());
     let timed = (0..arms.len()).filter(|&index| has_samples(&arms[index]));
     let Some(first) = timed.min_by_key(|&index| arms[index].task_index) else { return };
@@ -164,17 +175,44 @@ fn add_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
 
     let has_several_compilers =
         arms.iter().any(|result| result.build.toolchain != arms[first].build.toolchain);
-    let name = if has_several_compilers {
+    let mut name = if has_several_compilers {
         format!("{} ({})", baseline.arm, baseline.compiler)
     } else {
         baseline.arm.clone()
     };
+    if let Some(place) = baseline
+        .on
+        .as_ref()
+        .filter(|_| arms.iter().any(|result| result.identity.on != baseline.on))
+    {
+        name += &format!(" on {place}");
+    }
 
     for (index, result) in arms.iter_mut().enumerate() {
         if index != first
             && let Some(run) = result.ran_mut()
         {
             run.measurement.ratio = paired_ratio(run.samples(), &baseline.samples_us, &name, timer_step_us);
+        }
+    }
+}
+
+/// Gives each arm its ratio to its own run at the first place where it was timed. The arms are in the order of their
+/// places.
+pub fn add_place_ratios(arms: &mut [ArmResult], timer_step_us: f64) {
+    // By the arm's index in the task: the name of its first place, and its samples there.
+    let mut first_runs = HashMap::new();
+    for result in arms {
+        let task_index = result.task_index;
+        let Some(run) = result.ran_mut().filter(|run| !run.samples().is_empty()) else { continue };
+        match first_runs.entry(task_index) {
+            Entry::Vacant(first) => {
+                first.insert((run.measurement.on.clone().unwrap_or_default(), run.samples().to_vec()));
+            }
+            Entry::Occupied(first) => {
+                let (place, samples) = first.get();
+                run.measurement.place_ratio = paired_ratio(run.samples(), samples, place, timer_step_us);
+            }
         }
     }
 }

@@ -4,25 +4,30 @@
 use std::collections::HashSet;
 
 use super::conclusion::conclude;
+use super::places::{self, LostPlace, OpenPlace};
 use super::planner::Planner;
 use super::profile;
 use super::screening::screen;
 use super::second_trial::SecondTrial;
-use super::task::CheckTurn;
+use super::task_trials::TaskTrials;
 use super::trial::Trial;
-use super::{ArmBuild, ArmResult, ArmRun, BlockExecutions, DeviceSession, Mode, Task, TaskResults};
-use crate::plan::{Capacity, CaseArms, Device, Outputs, Plan, PlanContext, Reference, Workload};
+use super::{ArmBuild, BlockExecutions, DeviceSession, Mode, Task, TaskResults};
+use crate::plan::{Capacity, CaseArms, Device, Plan, PlanContext, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
 use crate::worker::ShaderCompiler;
-use crate::{Error, Result, dawn};
+use crate::{Error, Place, Result};
 
-/// Runs tasks on one device, and optionally on a second back end too.
+/// Runs tasks on one device, and optionally at other places or on a second back end too.
 pub struct Harness<'a> {
+    /// The device of the first place.
     pub session: DeviceSession<'a>,
     pub shaders: ShaderCompiler<'a>,
     /// What an arm may know of the device as it drafts its plan.
     context: PlanContext,
+    /// The devices of the later places, each with what an arm may know of it.
+    later_places: Vec<(DeviceSession<'a>, PlanContext)>,
+    lost_places: Vec<LostPlace>,
     second_backend: Option<SecondBackend<'a>>,
     /// The state that tasks hand on to each other, between [`Self::begin_series`] and [`Self::end_series`].
     series: Option<TaskSeries>,
@@ -69,6 +74,8 @@ impl<'a> Harness<'a> {
             context: PlanContext::new(session.device()),
             session,
             shaders,
+            later_places: Vec::new(),
+            lost_places: Vec::new(),
             second_backend: None,
             series: None,
         }
@@ -81,6 +88,28 @@ impl<'a> Harness<'a> {
     /// What an arm may know of the device as it drafts its plan.
     pub fn plan_context(&self) -> &PlanContext {
         &self.context
+    }
+
+    /// The device of each place that opened, in the order of the places.
+    pub fn sessions(&self) -> impl Iterator<Item = &DeviceSession<'a>> {
+        std::iter::once(&self.session).chain(self.later_places.iter().map(|(session, _)| session))
+    }
+
+    /// Whether the run has more than one place, even if only one of them opened.
+    pub fn has_several_places(&self) -> bool {
+        !self.later_places.is_empty() || !self.lost_places.is_empty()
+    }
+
+    /// Adds a place, at which each later arm runs too.
+    pub fn add_place(&mut self, mut session: DeviceSession<'a>) {
+        session.device_index = self.sessions().count();
+        let context = PlanContext::new(session.device());
+        self.later_places.push((session, context));
+    }
+
+    /// Adds a place that did not open, at which each later arm fails with that error.
+    pub fn add_lost_place(&mut self, place: Place, error: Error) {
+        self.lost_places.push(LostPlace { place, cause: error.into() });
     }
 
     /// Adds a second back end, on which each later arm runs too if that back end can express it. `session` is
@@ -112,7 +141,13 @@ impl<'a> Harness<'a> {
     /// Checks the arms, times those that are correct, and checks them again. `status` is told what is under
     /// way.
     pub fn run(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<TaskResults, TaskError> {
-        let results = self.run_trials(task, status);
+        let results = if self.has_several_places() {
+            let open =
+                open_places(&mut self.session, &self.context, &mut self.later_places, &self.lost_places);
+            places::run(open, &mut self.lost_places, &mut self.shaders, task, status)
+        } else {
+            self.run_trials(task, status)
+        };
         let has_run_any = results
             .as_ref()
             .is_ok_and(|results| results.arms.iter().any(|arm| arm.ran().is_some()));
@@ -127,21 +162,25 @@ impl<'a> Harness<'a> {
 
     /// Compiles the built-in kernels of all these tasks at once. Case by case, most cores would wait for each slow one.
     pub fn precompile(&mut self, tasks: &[Task]) {
-        let mut pipelines = Vec::new();
-        let mut seen = HashSet::new();
-        for task in tasks {
-            let mut new_builds = Vec::new();
-            for build in &task.arms {
-                let recipes = task.workload.plan(&build.id.arm, &self.context).unwrap_or_default().pipelines;
-                let is_built_in = recipes.iter().all(|recipe| recipe.kernel.is_built_in());
-                if is_built_in && seen.insert((recipes, build.toolchain)) {
-                    new_builds.push(build);
+        for (session, context) in
+            open_places(&mut self.session, &self.context, &mut self.later_places, &self.lost_places)
+        {
+            let mut pipelines = Vec::new();
+            let mut seen = HashSet::new();
+            for task in tasks {
+                let mut new_builds = Vec::new();
+                for build in &task.arms {
+                    let recipes = task.workload.plan(&build.id.arm, context).unwrap_or_default().pipelines;
+                    let is_built_in = recipes.iter().all(|recipe| recipe.kernel.is_built_in());
+                    if is_built_in && seen.insert((recipes, build.toolchain)) {
+                        new_builds.push(build);
+                    }
                 }
+                let mut trial = Trial::new(session, task.workload, context);
+                pipelines.extend(trial.compile_shaders(&mut self.shaders, &new_builds).pipelines);
             }
-            let mut trial = Trial::new(&mut self.session, task.workload, &self.context);
-            pipelines.extend(trial.compile_shaders(&mut self.shaders, &new_builds).pipelines);
+            session.compile(&pipelines);
         }
-        self.session.compile(&pipelines);
     }
 
     /// Starts a series: until [`Self::end_series`], every task is for the same case. A task with no
@@ -207,11 +246,17 @@ impl<'a> Harness<'a> {
     /// Closes the device, and fails if the validation layer objects to how that went.
     pub fn close(mut self) -> Result<()> {
         self.release_buffers();
+        for (session, _) in self.later_places {
+            session.close()?;
+        }
         self.session.close()
     }
 
     fn release_buffers(&mut self) {
         self.session.release_buffers();
+        for (session, _) in &mut self.later_places {
+            session.release_buffers();
+        }
         if let Some(SecondBackend { session: Some(session), .. }) = &mut self.second_backend {
             session.release_buffers();
         }
@@ -221,13 +266,8 @@ impl<'a> Harness<'a> {
     fn run_trials(&mut self, task: &Task, status: &dyn Fn(&str)) -> Result<TaskResults, TaskError> {
         let workload = task.workload;
         let mut subject = workload.name();
-        let mut trials = TaskTrials {
-            first: Trial::new(&mut self.session, workload, &self.context),
-            second: None,
-            second_backend: None,
-            shaders: &mut self.shaders,
-            task,
-        };
+        let shaders = &mut self.shaders;
+        let mut trials = TaskTrials::new(Trial::new(&mut self.session, workload, &self.context), task);
         if let Some(SecondBackend { backend, session }) = &mut self.second_backend {
             if let Some(session) = session
                 && session.executor.is_usable()
@@ -246,12 +286,13 @@ impl<'a> Harness<'a> {
             matches!(task.mode, Mode::Screen(screening) if screening.hazards_below.is_some());
 
         let turns = task.check_order();
+        let copies = if trials.second.is_some() { 2 } else { 1 };
         status("compiling");
-        let plan_count = trials.prepare(&turns).map_err(TaskError::Refused)?;
+        let plan_count = trials.prepare(shaders, &turns, copies).map_err(TaskError::Refused)?;
         trials.first.reference.is_alone = plan_count == 1 && self.series.is_none();
-        let checked = turns.iter().try_for_each(|turn| trials.check(turn, status));
+        let checked = turns.iter().try_for_each(|turn| trials.check(shaders, turn, status));
 
-        let TaskTrials { mut first, second, shaders, .. } = trials;
+        let TaskTrials { mut first, second, .. } = trials;
         let stopped = match checked {
             Ok(()) => {
                 take_times(&mut first, shaders, task.mode, status)?;
@@ -277,6 +318,19 @@ impl<'a> Harness<'a> {
     }
 }
 
+/// The first place and the later ones, without those that have been lost.
+fn open_places<'t, 'a>(
+    first: &'t mut DeviceSession<'a>,
+    first_context: &'t PlanContext,
+    later: &'t mut [(DeviceSession<'a>, PlanContext)],
+    lost: &[LostPlace],
+) -> Vec<OpenPlace<'t, 'a>> {
+    let mut places = vec![(first, first_context)];
+    places.extend(later.iter_mut().map(|(session, context)| (session, &*context)));
+    places.retain(|(session, _)| lost.iter().all(|lost| lost.place != session.place));
+    places
+}
+
 /// Times the correct arms, as the mode asks.
 fn take_times(
     trial: &mut Trial,
@@ -294,90 +348,5 @@ fn take_times(
             trial.profile(shaders, schedule, status)
         }
         Mode::Screen(screening) => screen(trial, shaders, *screening),
-    }
-}
-
-/// The trials of one task, while its arms are being checked.
-struct TaskTrials<'t, 'a> {
-    first: Trial<'t, 'a>,
-    second: Option<SecondTrial<'t, 'a>>,
-    /// The kind of the second back end, which is known even if it could not start.
-    second_backend: Option<Backend>,
-    shaders: &'t mut ShaderCompiler<'a>,
-    task: &'t Task<'t>,
-}
-
-impl TaskTrials<'_, '_> {
-    /// Checks that the arms fit in memory, and compiles them. Returns how many arms have a plan.
-    fn prepare(&mut self, turns: &[CheckTurn]) -> Result<usize> {
-        // Of the references that were not chosen, only the first is likely to run.
-        let likely = turns
-            .iter()
-            .enumerate()
-            .filter(|(index, turn)| *index == 0 || turn.task_index.is_some());
-        let builds: Vec<&ArmBuild> = likely.map(|(_, turn)| turn.build).collect();
-        let copies = if self.second.is_some() { 2 } else { 1 };
-        self.first.prepare(self.shaders, &builds, self.task.mode.is_timed(), copies)
-    }
-
-    /// Checks one build on the first back end, and then on the second if it can run there.
-    fn check(&mut self, turn: &CheckTurn, status: &dyn Fn(&str)) -> Result<()> {
-        let arm = &turn.build.id.arm;
-        let has_other_reference =
-            self.first.reference_arm().is_some_and(|result| result.identity.arm != *arm);
-        // A candidate for the reference that was not chosen itself need not run once another arm is the
-        // reference.
-        if turn.task_index.is_none() && has_other_reference {
-            return Ok(());
-        }
-
-        status(&format!("checking {arm}"));
-        // An arm that the second back end cannot run is still checked, since it may be the reference.
-        let exemption = self.exemption(arm);
-        let is_timed = self.task.mode.is_timed() && turn.build.is_timed && exemption.is_none();
-        let outputs = self.first.add(self.shaders, turn, is_timed)?;
-
-        let last_run = self.first.arms.last().and_then(ArmResult::ran);
-        let has_hazards = last_run.is_some_and(ArmRun::has_hazards);
-        if let Some(second) = &mut self.second
-            && let Some(outputs) = &outputs
-            && exemption.is_none()
-            && !has_hazards
-        {
-            second.follow(&mut self.first, self.shaders, turn, outputs, is_timed)?;
-        }
-
-        let kept = outputs
-            .filter(|_| self.task.keeps_outputs)
-            .map(|outputs| self.share_equal_outputs(outputs));
-        if let Some(run) = self.first.arms.last_mut().and_then(ArmResult::ran_mut) {
-            run.second_backend.exemption = exemption;
-            run.outputs = kept;
-        }
-        Ok(())
-    }
-
-    /// Why the second back end can never run an arm, if it cannot.
-    fn exemption(&self, arm: &str) -> Option<String> {
-        let Planner { workload, context, .. } = self.first.planner();
-        match self.second_backend? {
-            Backend::Dawn => dawn::exemption(&workload.plan(arm, context).ok()?),
-            Backend::Vulkan => None,
-        }
-    }
-
-    /// Makes each output that equals the first arm's share its memory. Most arms of a sweep give the very
-    /// same words as the first.
-    fn share_equal_outputs(&self, mut outputs: Outputs) -> Outputs {
-        let earlier = self.first.arms.iter().find_map(|result| result.ran()?.outputs.as_ref());
-        for (name, words) in &mut outputs.by_name {
-            let earlier_words = earlier.and_then(|earlier| earlier.by_name.get(name));
-            if let Some(same) = earlier_words
-                && same == words
-            {
-                words.clone_from(same);
-            }
-        }
-        outputs
     }
 }

@@ -8,6 +8,8 @@
 //! that passed (`stopwatch`). It may then profile them (`profile`). Last, `conclusion` gives each arm its verdict and
 //! its figures. For hazards and profiles alike, `instrumenter` rewrites an arm's pipelines, and `instrumented_plan` adds
 //! the buffers that they report to.
+//!
+//! A run with several `places` has a trial at each, and `interleave` has their devices take turns while they are timed.
 
 mod check;
 mod conclusion;
@@ -16,7 +18,9 @@ mod harness;
 mod hazards;
 mod instrumented_plan;
 mod instrumenter;
+mod interleave;
 mod memory;
+mod places;
 mod planner;
 pub mod probes;
 mod profile;
@@ -28,6 +32,7 @@ mod shared;
 mod stopwatch;
 mod task;
 mod task_results;
+mod task_trials;
 pub mod ties;
 mod timed_plan;
 mod timer;

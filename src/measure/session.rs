@@ -5,16 +5,17 @@ use std::sync::Arc;
 
 use super::estimate::quantile;
 use super::hazards::HazardChecker;
-use super::probes;
+use super::interleave::{self, DevicePlans};
 use super::profile::Profiler;
 use super::shared::SharedResources;
-use super::stopwatch::{RawSamples, RelocatedPlans, Stopwatch};
+use super::stopwatch::{RelocatedPlans, SampleCollector, Stopwatch};
 use super::timed_plan::TimedPlan;
+use super::{Schedule, probes};
 use crate::plan::{Counters, Device, Draft, Executor, PipelineSpec, PlanId, ResourceId, Sample};
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, ExecutorSetup, Launcher};
-use crate::{Error, Progress, Result};
+use crate::{Error, Place, Progress, Result};
 
 /// An executor with its shared buffers, its hazard checker and its stopwatch.
 pub struct DeviceSession<'a> {
@@ -22,6 +23,8 @@ pub struct DeviceSession<'a> {
     pub progress: &'a dyn Progress,
     /// The state of the caches at the start of each sample.
     pub cache: Cache,
+    /// Where the device is. The one place of a run that names none has no name.
+    pub place: Place,
     pub(super) backend: Backend,
     /// The device's index among the record's devices.
     pub(super) device_index: usize,
@@ -53,6 +56,7 @@ impl<'a> DeviceSession<'a> {
             executor,
             progress,
             cache: Cache::Warm,
+            place: Place::default(),
             backend,
             device_index: 0,
             shared: SharedResources::default(),
@@ -129,15 +133,13 @@ impl<'a> DeviceSession<'a> {
         self.shared.release(&mut *self.executor);
     }
 
-    /// Times loaded plans against each other. With `times_floor`, one tiny dispatch is timed too, and its samples
-    /// come last.
-    pub(super) fn measure(
+    /// Gets ready to time loaded plans against each other. With `times_floor`, one tiny dispatch is added to them.
+    pub(super) fn begin_timing(
         &mut self,
         mut plans: Vec<TimedPlan>,
         relocated: RelocatedPlans,
         times_floor: bool,
-        iterations: Option<usize>,
-    ) -> Result<RawSamples> {
+    ) -> Result<SampleCollector> {
         let stopwatch = match &mut self.stopwatch {
             Some(stopwatch) => stopwatch,
             None => self.stopwatch.insert(Stopwatch::new(&mut *self.executor, self.cache)?),
@@ -145,7 +147,15 @@ impl<'a> DeviceSession<'a> {
         if times_floor {
             plans.push(stopwatch.floor.clone());
         }
-        stopwatch.measure(&mut *self.executor, &plans, relocated, iterations, self.progress)
+        stopwatch.begin(&mut *self.executor, &plans, relocated, self.progress)
+    }
+
+    /// Brings the device's clock back to where it was when something was last timed.
+    pub(super) fn warm_up(&mut self) -> Result<()> {
+        if let Some(stopwatch) = &mut self.stopwatch {
+            stopwatch.warm_up(&mut *self.executor, self.progress)?;
+        }
+        Ok(())
     }
 
     /// Reads the hardware counters of a loaded plan's timed passes, with the device's clock and caches as they are in a
@@ -155,12 +165,15 @@ impl<'a> DeviceSession<'a> {
         plan: PlanId,
         fills: &[(ResourceId, u32)],
     ) -> Result<Vec<Counters>> {
-        let mut sample = Sample { plan, spans: Vec::new(), fills: fills.to_vec(), before: None };
-        if let Some(stopwatch) = &mut self.stopwatch {
-            // At an idle clock, the cores would look like the bound of a kernel that memory bounds.
-            stopwatch.warm_up(&mut *self.executor, self.progress)?;
-            sample.before = stopwatch.evictor.as_ref().map(|evictor| evictor.plan);
-        }
+        // At an idle clock, the cores would look like the bound of a kernel that memory bounds.
+        self.warm_up()?;
+        let evictor = self.stopwatch.as_ref().and_then(|stopwatch| stopwatch.evictor.as_ref());
+        let sample = Sample {
+            plan,
+            spans: Vec::new(),
+            fills: fills.to_vec(),
+            before: evictor.map(|evictor| evictor.plan),
+        };
         self.executor.read_counters(&sample)
     }
 
@@ -184,7 +197,16 @@ impl<'a> DeviceSession<'a> {
             last_words.push(self.executor.read(probe.plan, id, words - 1..words)?[0]);
         }
 
-        let measured = self.measure(plans.clone(), RelocatedPlans::default(), false, iterations)?;
+        let device = DevicePlans {
+            place: 0,
+            session: self,
+            plans: plans.clone(),
+            relocated: RelocatedPlans::default(),
+        };
+        let schedule = Schedule { iterations, ..Schedule::default() };
+        let measured = interleave::measure(vec![device], &schedule)
+            .map_err(|failure| failure.error)?
+            .remove(0);
         for warning in &measured.warnings {
             self.progress.notice(warning);
         }

@@ -1,6 +1,8 @@
 //! Times loaded plans against each other. The stopwatch warms the device up, interleaves the plans' samples,
 //! relocates their buffers between rounds, and watches the ballast for drift.
 
+use std::ops::Range;
+
 use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
@@ -8,7 +10,7 @@ use rand_chacha::ChaCha8Rng;
 use super::estimate::quantile;
 use super::timed_plan::{TimedPlan, time_samples};
 use super::{probes, schedule, timer};
-use crate::plan::{Executor, PlanId, Sample};
+use crate::plan::{Device, Executor, PlanId, Sample};
 use crate::results::Cache;
 use crate::{Error, Progress, Result};
 
@@ -102,15 +104,14 @@ impl Stopwatch {
         }
     }
 
-    /// Times plans that have been executed once. If `iterations` is `None`, the plans' cost decides how many.
-    pub fn measure(
+    /// Warms the device up, and finds the rough cost of each plan. The plans must have been executed once.
+    pub fn begin(
         &mut self,
         executor: &mut dyn Executor,
         plans: &[TimedPlan],
-        mut relocated: RelocatedPlans,
-        iterations: Option<usize>,
+        relocated: RelocatedPlans,
         progress: &dyn Progress,
-    ) -> Result<RawSamples> {
+    ) -> Result<SampleCollector> {
         let mut warnings = Vec::new();
         let is_steady = self.warm_up(executor, progress)?;
         if !is_steady {
@@ -132,35 +133,13 @@ impl Stopwatch {
             }
             groups.push(self.sample_group(plan, sample_us, eviction_us));
         }
-        let ballast_index = groups.len();
         groups.push(SampleGroup {
             cost_us: self.steady_us.unwrap_or_default(),
             samples: vec![self.ballast.sample()],
         });
 
-        let iteration_us = groups.iter().map(|group| group.cost_us).sum();
-        let iterations = iterations.unwrap_or_else(|| schedule::iterations(executor.device(), iteration_us));
-        let mut samples: Vec<_> = groups.iter().map(|group| vec![Vec::new(); group.span_count()]).collect();
-        let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
-        for round in schedule::rounds(iterations) {
-            if round.start > 0 {
-                relocated.relocate(executor, &mut random)?;
-            }
-            // The ballast opens every iteration.
-            let order = round.flat_map(|iteration| {
-                std::iter::once(ballast_index).chain(schedule::order(plans.len(), iteration))
-            });
-            run_groups(executor, &groups, order, &mut samples, progress)?;
-        }
-
-        let ballast_us = samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
-        // A CPU driver shares its cores with everything else, and its times are marked already.
-        if !executor.device().is_cpu()
-            && let Some(warning) = drift_warning(&ballast_us)
-        {
-            warnings.push(warning);
-        }
-        Ok(RawSamples { samples, warnings })
+        let samples = groups.iter().map(|group| vec![Vec::new(); group.span_count()]).collect();
+        Ok(SampleCollector { groups, samples, relocated, random: ChaCha8Rng::seed_from_u64(0), warnings })
     }
 
     /// What a plan runs in each iteration, given the rough time of one sample and of flushing the caches.
@@ -212,6 +191,55 @@ impl Stopwatch {
         }
         self.steady_us = Some(level_us);
         Ok(is_steady)
+    }
+}
+
+/// Collects the samples of some plans on one device.
+pub struct SampleCollector {
+    /// A group for each plan, and last the ballast's.
+    groups: Vec<SampleGroup>,
+    /// The times so far in µs, by group, then span, then iteration.
+    samples: Vec<Vec<Vec<f64>>>,
+    relocated: RelocatedPlans,
+    random: ChaCha8Rng,
+    warnings: Vec<String>,
+}
+
+impl SampleCollector {
+    /// The predicted time of one iteration.
+    pub fn iteration_us(&self) -> f64 {
+        self.groups.iter().map(|group| group.cost_us).sum()
+    }
+
+    /// Moves the buffers to other memory, as is done between rounds.
+    pub fn relocate(&mut self, executor: &mut dyn Executor) -> Result<()> {
+        self.relocated.relocate(executor, &mut self.random)
+    }
+
+    /// Runs these iterations. The ballast opens each.
+    pub fn run(
+        &mut self,
+        executor: &mut dyn Executor,
+        iterations: Range<usize>,
+        progress: &dyn Progress,
+    ) -> Result<()> {
+        let plan_count = self.groups.len() - 1;
+        let ballast_index = plan_count;
+        let order = iterations.flat_map(|iteration| {
+            std::iter::once(ballast_index).chain(schedule::order(plan_count, iteration))
+        });
+        run_groups(executor, &self.groups, order, &mut self.samples, progress)
+    }
+
+    pub fn finish(mut self, device: &Device) -> RawSamples {
+        let ballast_us = self.samples.pop().and_then(|mut spans| spans.pop()).unwrap_or_default();
+        // A CPU driver shares its cores with everything else, and its times are marked already.
+        if !device.is_cpu()
+            && let Some(warning) = drift_warning(&ballast_us)
+        {
+            self.warnings.push(warning);
+        }
+        RawSamples { samples: self.samples, warnings: self.warnings }
     }
 }
 

@@ -3,7 +3,9 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Schedule;
+use crate::Place;
 use crate::plan::{ArmId, CaseArms, Module, PipelineRecipe, PlanContext, Workload};
+use crate::results::{Backend, Identity};
 use crate::shader::Toolchain;
 
 /// A workload, the arms to run on it, and what to do with those that are correct.
@@ -68,6 +70,21 @@ pub(super) struct CheckTurn<'a> {
 impl ArmBuild {
     pub fn new(id: &ArmId, toolchain: Toolchain) -> Self {
         Self { id: id.clone(), toolchain, swaps: Vec::new(), is_timed: true }
+    }
+
+    /// Names this build's run in a case, on no device yet.
+    pub(super) fn identity(&self, workload: &dyn Workload, backend: Backend, place: &Place) -> Identity {
+        Identity {
+            suite: workload.suite().into(),
+            case: workload.case(),
+            arm: self.id.arm.clone(),
+            name: self.id.name.clone(),
+            params: self.id.params.clone(),
+            compiler: self.toolchain.to_string(),
+            backend: Some(backend),
+            on: place.label(),
+            device_index: None,
+        }
     }
 
     /// The module that replaces this stage's own, if any does.

@@ -38,6 +38,13 @@ impl<'a> RankedArm<'a> {
         Self { ratio: result.ratio.as_ref(), samples: &result.samples_us, standing: result.standing.as_ref() }
     }
 
+    /// Whether an arm's time at a later place cannot be told from its time at the first.
+    pub fn places_tie(later: &'a Measurement, first: &'a Measurement, timer_step_ns: Option<f64>) -> bool {
+        let later = Self { ratio: later.place_ratio.as_ref(), ..Self::of(later) };
+        let first = Self { ratio: None, ..Self::of(first) };
+        !leaders(&[first, later], timer_step_ns).contains(&false)
+    }
+
     /// The arm's time as a multiple of the baseline's.
     pub fn relative(self) -> f64 {
         self.ratio.map_or(1.0, |ratio| ratio.value)

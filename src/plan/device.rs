@@ -101,14 +101,16 @@ impl Device {
         format!("{} {}", self.driver.trim_end_matches(" Mesa driver"), self.driver_version)
     }
 
-    /// The driver's name and version, followed by any variables that change it, as in `radv 26.1, with ACO_DEBUG=noopt`.
+    /// The words that follow the driver's name if any variables change it, such as `, with ACO_DEBUG=noopt`.
+    pub(crate) fn variables_phrase(&self) -> String {
+        let variables = self.variables.iter().flatten();
+        let settings: Vec<String> = variables.map(|(name, value)| format!("{name}={value}")).collect();
+        if settings.is_empty() { String::new() } else { format!(", with {}", settings.join(" ")) }
+    }
+
+    /// The driver's name and version, followed by any variables that change it.
     pub(crate) fn driver_and_variables(&self) -> String {
-        let mut text = self.driver_and_version();
-        for (index, (name, value)) in self.variables.iter().flatten().enumerate() {
-            let lead = if index == 0 { ", with" } else { "" };
-            text += &format!("{lead} {name}={value}");
-        }
-        text
+        self.driver_and_version() + &self.variables_phrase()
     }
 
     /// Whether it is a software driver.

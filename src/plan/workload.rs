@@ -107,9 +107,18 @@ pub enum CheckBasis {
 pub struct Reference {
     /// The arm that gave the outputs.
     pub arm: String,
+    /// The place where it gave them, unless that is where the arms are being checked.
+    pub on: Option<String>,
     pub outputs: Outputs,
     /// Whether the outputs are from the first run of the very build that is being checked.
     pub is_own: bool,
+}
+
+impl Reference {
+    /// The words that follow the arm's name, such as ` on old`. They are empty for a reference of the same place.
+    pub fn place_phrase(&self) -> String {
+        self.on.as_ref().map_or(String::new(), |place| format!(" on {place}"))
+    }
 }
 
 /// What an arm may know when it makes its plan.

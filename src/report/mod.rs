@@ -13,6 +13,7 @@ mod hazards;
 mod outline;
 mod overview;
 mod page;
+mod places;
 mod plot;
 mod pressure;
 pub(crate) mod pressure_diagnostics;

@@ -101,7 +101,11 @@ fn subject(document: &Document) -> String {
 fn device_names(document: &Document) -> Vec<&str> {
     match document {
         Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
-            vec![&record.device.name]
+            let of_results = record.results.iter().map(|result| record.device_of(result));
+            std::iter::once(&record.device)
+                .chain(of_results)
+                .map(|device| device.name.as_str())
+                .collect()
         }
         Document::Stats(Stats { targets, .. })
         | Document::Explain(Explanation { targets, .. })
@@ -152,6 +156,10 @@ pub fn devices(documents: &[Document]) -> Vec<Table> {
     let mut suites: IndexMap<&str, TimesByDevice> = IndexMap::new();
     for document in documents {
         let Document::Bench(record) = document else { continue };
+        // A run with several places compares them itself, and with intervals.
+        if record.has_several_places() {
+            continue;
+        }
         let device = format!("{}{}", record.device, if record.device.is_cpu() { " (CPU)" } else { "" });
         for result in &record.results {
             let Some(time) = result.time.p10_us else { continue };

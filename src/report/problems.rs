@@ -95,7 +95,13 @@ fn describe_arms(arms: &[&Identity]) -> String {
         1 => String::new(),
         count => format!(" and {}", counted(count - 1, "other")),
     };
-    format!("{}, arm {}{others}", workload.trim_end(), names[0])
+    format!("{}, arm {}{others}{}", workload.trim_end(), names[0], on_places(arms))
+}
+
+/// Lists the places of some arms, as in ` on old and new`. It is empty if the run names no places.
+fn on_places(arms: &[&Identity]) -> String {
+    let places = listed(arms.iter().filter_map(|arm| arm.on.as_ref()));
+    if places.is_empty() { places } else { format!(" on {places}") }
 }
 
 /// Merges problems that have the same message into one, which lists their entry points, variants and targets.
@@ -141,7 +147,7 @@ pub fn warnings(warnings: &[String]) -> impl Iterator<Item = String> {
 pub fn skipped_arms(skipped: &[Problem]) -> impl Iterator<Item = (String, &str)> {
     let groups = grouped(skipped, |&problem| problem.message.as_str());
     groups.into_iter().map(|(reason, group)| {
-        let arms = group.iter().filter_map(|problem| problem.identity.as_ref());
-        (listed(arms.map(|arm| &arm.arm)), reason)
+        let arms: Vec<&Identity> = group.iter().filter_map(|problem| problem.identity.as_ref()).collect();
+        (listed(arms.iter().map(|arm| &arm.arm)) + &on_places(&arms), reason)
     })
 }

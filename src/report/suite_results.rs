@@ -5,6 +5,7 @@ use indexmap::{IndexMap, IndexSet};
 use serde_json::Value;
 
 use super::grouped;
+use super::places::PlaceComparison;
 use crate::measure::ties::{RankedArm, leaders};
 use crate::results::{Bench, Case, Measurement};
 
@@ -21,14 +22,18 @@ pub struct SuiteResults<'a> {
 pub struct ArmEntry<'a> {
     pub result: &'a Measurement,
     /// The arm's name without its parameters. It names the compiler if the arm ran under several (`tree from naga`),
-    /// and is numbered if the arm ran twice (`tree #2`).
+    /// is numbered if the arm ran twice (`tree #2`), and names the place if the suite has several (`tree on old`).
     pub family: String,
+    /// Whether the arm ran more than once at one place, under several compilers or the same.
+    pub is_repeated: bool,
     /// The arm's swept parameters, such as `tile=16`. It is empty if none is swept.
     pub setting: String,
     /// Whether the arm is the fastest of its case, or ties with the fastest.
     pub leads: bool,
     /// Whether the baseline of the same case leads.
     pub baseline_leads: bool,
+    /// How its time compares with its own at the first place, if this is a later one.
+    pub against_first_place: Option<PlaceComparison<'a>>,
 }
 
 /// The axes on which these cases differ.
@@ -58,7 +63,7 @@ pub fn suites(record: &Bench) -> Vec<SuiteResults<'_>> {
 }
 
 impl<'a> SuiteResults<'a> {
-    fn new(name: &'a str, results: &[&'a Measurement], timer_step_ns: Option<f64>) -> Self {
+    pub fn new(name: &'a str, results: &[&'a Measurement], timer_step_ns: Option<f64>) -> Self {
         let mut compilers_by_arm: IndexMap<&str, IndexSet<&str>> = IndexMap::new();
         // The key is an arm's name and one of its parameters.
         let mut parameter_values: IndexMap<(&str, &str), IndexSet<&Value>> = IndexMap::new();
@@ -69,6 +74,7 @@ impl<'a> SuiteResults<'a> {
             }
         }
 
+        let has_several_places = results.iter().any(|result| result.on != results[0].on);
         let mut entries = Vec::new();
         for case in results.chunk_by(|a, b| a.case == b.case) {
             let timed = case.iter().filter(|result| result.time.p10_us.is_some());
@@ -79,22 +85,35 @@ impl<'a> SuiteResults<'a> {
             let mut leader_flags = leader_flags.into_iter();
 
             let mut run_counts: IndexMap<_, usize> = IndexMap::new();
-            for &result in case {
+            for (index, &result) in case.iter().enumerate() {
                 let mut family = result.name.clone();
                 if compilers_by_arm[result.arm.as_str()].len() > 1 {
                     family += &format!(" from {}", result.compiler);
                 }
-                let run_count = run_counts.entry((&result.arm, &result.compiler)).or_default();
+                let run_count = run_counts.entry((&result.arm, &result.compiler, &result.on)).or_default();
                 *run_count += 1;
                 if *run_count > 1 {
                     family += &format!(" #{run_count}");
+                }
+                let is_repeated = family != result.name;
+                if let Some(place) = result.on.as_ref().filter(|_| has_several_places) {
+                    family += &format!(" on {place}");
                 }
 
                 let is_swept =
                     |parameter: &str| parameter_values[&(result.name.as_str(), parameter)].len() > 1;
                 let setting = result.params.only(is_swept).to_string();
                 let leads = result.time.p10_us.is_some() && leader_flags.next() == Some(true);
-                entries.push(ArmEntry { result, family, setting, leads, baseline_leads });
+                let against_first_place = PlaceComparison::of(result, &case[..index], timer_step_ns);
+                entries.push(ArmEntry {
+                    result,
+                    family,
+                    is_repeated,
+                    setting,
+                    leads,
+                    baseline_leads,
+                    against_first_place,
+                });
             }
         }
 

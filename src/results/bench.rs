@@ -10,7 +10,7 @@ use super::{Device, Envelope, Measurement, Peaks, Pipeline, Target};
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Bench {
-    /// The device on which the run took place.
+    /// The device on which the run took place. If it had several places, this is the first one's.
     pub device: Device,
     /// The run's date, devices and problems.
     #[serde(flatten)]
@@ -32,6 +32,19 @@ pub struct Bench {
 super::reads_as!(Bench, envelope: Envelope);
 
 impl Bench {
+    /// The device on which one of the results ran.
+    pub fn device_of(&self, result: &Measurement) -> &Device {
+        result
+            .device_index
+            .and_then(|index| self.devices.get(index))
+            .unwrap_or(&self.device)
+    }
+
+    /// Whether its arms ran at more than one place.
+    pub(crate) fn has_several_places(&self) -> bool {
+        self.results.iter().any(|result| result.on != self.results[0].on)
+    }
+
     /// Whether the run finished with no errors, and something vouches for the output of every arm that ran: an
     /// oracle, expected contents, or another arm that gave the same. An unchecked or approximate arm makes this
     /// false, but a skipped arm does not.

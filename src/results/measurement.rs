@@ -101,6 +101,10 @@ pub struct Measurement {
     pub time: Time,
     /// Its time as a multiple of the baseline's. The baseline itself has none.
     pub ratio: Option<Ratio>,
+    /// Its time as a multiple of its own time at the first place, which is named as the ratio's baseline. Only a run
+    /// with several places has it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub place_ratio: Option<Ratio>,
     /// Every sample in microseconds, in iteration order, so that two arms' samples pair up.
     pub samples_us: Vec<f64>,
     /// Which arms of the case beat this one. It is set only where `vkarms summarise` has removed the samples.

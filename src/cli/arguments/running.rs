@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::device::DeviceArgs;
+use super::device::{DeviceArgs, PlaceArgs, WhereArgs};
 use crate::bench::{Selection, Timing};
 use crate::results::Cache;
 use crate::{Toolchain, bench_file, cross, suites, tune};
@@ -26,7 +26,7 @@ impl From<BenchFileArgs> for bench_file::Options {
 }
 
 #[derive(clap::Args)]
-pub struct SelectionArgs {
+pub struct SelectionArgs<W: WhereArgs = PlaceArgs> {
     #[arg(
         value_name = "SUITE|FILE.toml",
         help = format!("A suite ({}) or a bench file [default: every suite]", suites::names().join(", "))
@@ -44,7 +44,7 @@ pub struct SelectionArgs {
     #[command(flatten)]
     pub file: BenchFileArgs,
     #[command(flatten)]
-    pub device: DeviceArgs,
+    pub device: W,
     /// Look for data races in every workgroup, instead of in a sample of them
     #[arg(long, help_heading = "Device")]
     pub sanitize: bool,
@@ -53,15 +53,17 @@ pub struct SelectionArgs {
     pub timeout: Option<f64>,
 }
 
-impl From<SelectionArgs> for Selection {
-    fn from(args: SelectionArgs) -> Self {
+impl<W: WhereArgs> From<SelectionArgs<W>> for Selection {
+    fn from(args: SelectionArgs<W>) -> Self {
+        let (device, places) = args.device.into_options();
         Self {
             suite: args.suite,
             arms: args.arms,
             compilers: args.compilers,
             cases: args.cases,
             file: args.file.into(),
-            device: args.device.into(),
+            device,
+            places,
             sanitize: args.sanitize,
             timeout: args.timeout,
             ..Self::default()
@@ -108,7 +110,7 @@ impl From<TimingArgs> for Timing {
 #[derive(clap::Args)]
 pub struct CrossArgs {
     #[command(flatten)]
-    pub selection: SelectionArgs,
+    pub selection: SelectionArgs<DeviceArgs>,
     /// How many times to time each arm, both natively and in Dawn [default: 20 to 500 on a GPU, fewer for slower cases]
     #[arg(long, value_name = "N", help_heading = "Timing")]
     pub iterations: Option<u32>,

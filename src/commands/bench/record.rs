@@ -6,8 +6,8 @@ use crate::Result;
 use crate::commands::recorder::{CasesToRun, Recorder};
 use crate::commands::selection::Selection;
 use crate::measure::{ArmOutcome, DeviceSession, Harness, Mode};
-use crate::plan::{CaseArms, Outputs, PipelineSpec};
-use crate::results::{Bench, hazard_sources};
+use crate::plan::{CaseArms, CheckBasis, Outputs, PipelineSpec, Workload};
+use crate::results::{Bench, Measurement, hazard_sources};
 
 /// What a caller may need of an arm's run, besides the measurement that is in the record.
 pub struct ArmExtras {
@@ -26,7 +26,7 @@ pub fn run_and_record(
     keeps_outputs: bool,
 ) -> Result<(Bench, Vec<ArmExtras>)> {
     let mut record = empty_record(&harness, selection);
-    let mut recorder = Recorder::new(harness.device());
+    let mut recorder = Recorder::new(&harness);
     let mut extras = Vec::new();
 
     let cases = CasesToRun { cases, toolchains: &selection.toolchains(), mode, keeps_outputs };
@@ -35,14 +35,15 @@ pub fn run_and_record(
             let ArmOutcome::Ran(run) = arm.outcome else { continue };
             let mut measurement = recorder.add_run(&run);
             if measurement.is_wrong() {
-                measurement.reproduce = selection.reproduce_command("verify", workload, &arm.build);
+                measurement.reproduce = narrowed(selection, harness, workload, &measurement)
+                    .reproduce_command("verify", workload, &arm.build);
             }
             record.results.push(measurement);
 
             let pipelines = run.plan.timed.iter().map(|pass| Arc::clone(run.plan.pipeline(pass))).collect();
             extras.push(ArmExtras { pipelines, outputs: run.outputs });
         }
-        add_device_measurements(&mut record, &mut harness.session)
+        add_device_measurements(&mut record, harness)
     });
 
     if let Some(profiler) = harness.session.profiler.take() {
@@ -58,16 +59,36 @@ pub fn run_and_record(
     Ok((record, extras))
 }
 
+/// The selection with only the places that it takes to see a result again: its own, and the reference's.
+fn narrowed(
+    selection: &Selection,
+    harness: &Harness,
+    workload: &dyn Workload,
+    result: &Measurement,
+) -> Selection {
+    let needs_reference = workload.check_basis() == CheckBasis::Reference;
+    let places = harness.sessions().map(|session| &session.place).enumerate();
+    let needed =
+        places.filter(|(index, place)| place.label() == result.on || (*index == 0 && needs_reference));
+    Selection { places: needed.map(|(_, place)| place.clone()).collect(), ..selection.clone() }
+}
+
 /// A record that has only its device and its conditions.
 pub fn empty_record(harness: &Harness, selection: &Selection) -> Bench {
     let conditions = selection.conditions(harness.session.cache);
     Bench { device: harness.device().clone(), conditions, ..Bench::default() }
 }
 
-/// Adds the timer's step to the record's conditions. If a timed arm says how many bytes it moves, this also measures
-/// the device's bandwidth, once, for comparison.
-pub fn add_device_measurements(record: &mut Bench, session: &mut DeviceSession) -> Result<()> {
-    record.conditions.timer_step_ns = session.timer_step_ns();
+/// Adds the timer's step to the record's conditions, which is the coarsest among the places. If a timed arm says how many
+/// bytes it moves, and the run has one place, this also measures the device's bandwidth, once, for comparison.
+pub fn add_device_measurements(record: &mut Bench, harness: &mut Harness) -> Result<()> {
+    let steps = harness.sessions().filter_map(DeviceSession::timer_step_ns);
+    record.conditions.timer_step_ns = steps.max_by(f64::total_cmp);
+    if harness.has_several_places() {
+        return Ok(());
+    }
+
+    let session = &mut harness.session;
     let needs_bandwidth = record
         .results
         .iter()

@@ -43,7 +43,7 @@ impl<'a> Tuner<'a> {
                 .push(CaseSearch { case: space.case(), space: size, ..CaseSearch::default() });
         }
 
-        let recorder = Recorder::new(harness.device());
+        let recorder = Recorder::new(&harness);
         let bench = empty_record(&harness, job.selection);
         Self { job, clock, harness, recorder, bench, search, checkpoint }
     }
@@ -63,7 +63,7 @@ impl<'a> Tuner<'a> {
     /// Frees the current case's buffers, and then measures the device's bandwidth, which needs that memory.
     pub fn end_case(&mut self) -> Result<()> {
         self.harness.end_series();
-        add_device_measurements(&mut self.bench, &mut self.harness.session)
+        add_device_measurements(&mut self.bench, &mut self.harness)
     }
 
     pub fn save_checkpoint_if_due(&mut self) {

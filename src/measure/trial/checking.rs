@@ -236,6 +236,9 @@ impl Trial<'_, '_> {
                 rows.extend(hardware::describe(self.session.device(), &plan.pipelines[index], inspection));
             }
         }
+        for row in &mut rows {
+            row.on = self.session.place.label();
+        }
         rows
     }
 }

@@ -8,6 +8,7 @@ mod timing;
 
 use std::collections::BTreeMap;
 
+pub use self::timing::time_all;
 use super::planner::Planner;
 use super::task::CheckTurn;
 use super::{ArmOutcome, ArmResult, DeviceSession};
@@ -46,6 +47,8 @@ pub struct ReferenceState {
     pub outputs: Option<Reference>,
     /// Whether no other arm can run, in which case the reference's floats may vary from run to run.
     pub is_alone: bool,
+    /// Whether the reference is from another place, and has failed a check there since.
+    pub is_discredited: bool,
     /// The first difference among those floats that was let pass.
     pub variation: Option<Mismatch>,
 }
@@ -91,15 +94,8 @@ impl<'t, 'a> Trial<'t, 'a> {
         }
         let build = turn.build;
         let identity = Identity {
-            suite: self.workload.suite().into(),
-            case: self.workload.case(),
-            arm: build.id.arm.clone(),
-            name: build.id.name.clone(),
-            params: build.id.params.clone(),
-            compiler: build.toolchain.to_string(),
-            backend: Some(self.session.backend),
-            on: None,
             device_index: Some(self.session.device_index),
+            ..build.identity(self.workload, self.session.backend, &self.session.place)
         };
 
         let index = self.arms.len();
@@ -120,9 +116,12 @@ impl<'t, 'a> Trial<'t, 'a> {
         if turn.may_be_reference && self.reference.index.is_none() && result.ran().is_some() {
             self.reference.index = Some(index);
             self.reference.outputs = match &outputs {
-                Some(outputs) if is_right => {
-                    Some(Reference { arm: build.id.arm.clone(), outputs: outputs.clone(), is_own: false })
-                }
+                Some(outputs) if is_right => Some(Reference {
+                    arm: build.id.arm.clone(),
+                    on: None,
+                    outputs: outputs.clone(),
+                    is_own: false,
+                }),
                 _ => None,
             };
         }
@@ -145,10 +144,8 @@ impl<'t, 'a> Trial<'t, 'a> {
 
     /// The reference's outputs, unless the reference has failed a check since it gave them.
     pub fn trusted_reference(&self) -> Option<&Reference> {
-        self.reference
-            .outputs
-            .as_ref()
-            .filter(|_| self.reference_arm().is_none_or(ArmResult::is_right))
+        let is_right = self.reference_arm().is_none_or(ArmResult::is_right) && !self.reference.is_discredited;
+        self.reference.outputs.as_ref().filter(|_| is_right)
     }
 
     /// Whether an arm's outputs can be checked: by an oracle, against expected contents, or against a
@@ -173,14 +170,19 @@ impl<'t, 'a> Trial<'t, 'a> {
             .arms
             .iter()
             .find(|other| other.identity.arm == *arm && other.ran().is_some());
-        let rerun = if self.session.backend == Backend::Dawn {
-            Some("dawn")
-        } else if first_run.is_some_and(|first| first.identity.compiler != *compiler) {
-            Some(compiler.as_str())
+        let mut rerun = Vec::new();
+        if self.session.backend == Backend::Dawn {
+            rerun.push("dawn".to_owned());
         } else {
-            None
-        };
-        if let Err(error) = self.workload.save(arm, rerun, outputs, result.is_right()) {
+            if self.session.device_index > 0 {
+                rerun.push(format!("on-{}", self.session.place.name.replace('/', "_")));
+            }
+            if first_run.is_some_and(|first| first.identity.compiler != *compiler) {
+                rerun.push(compiler.clone());
+            }
+        }
+        let rerun = (!rerun.is_empty()).then(|| rerun.join("/"));
+        if let Err(error) = self.workload.save(arm, rerun.as_deref(), outputs, result.is_right()) {
             self.errors.push(Problem::of_arm(&result.identity, error));
         }
     }

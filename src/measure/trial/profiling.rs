@@ -2,6 +2,7 @@
 //! costs. Whatever of that fails costs only its own figures.
 
 use super::Trial;
+use super::timing::time_split;
 use crate::measure::planner::Planner;
 use crate::measure::profile::{ArmEvidence, ModelledArm, peaks};
 use crate::measure::{Schedule, TimestampSplit};
@@ -60,7 +61,8 @@ impl Trial<'_, '_> {
         let mut indices = indices.to_vec();
         indices.retain(|&index| self.arms[index].ran().is_some_and(|run| run.plan.timed.len() > 1));
         if !schedule.splits.contains(&TimestampSplit::Passes) {
-            self.time_split(&indices, TimestampSplit::Passes, schedule)?;
+            time_split(std::slice::from_mut(self), &[indices.clone()], TimestampSplit::Passes, schedule)
+                .map_err(|failure| failure.error)?;
         }
         Ok(())
     }

@@ -4,27 +4,118 @@
 use super::Trial;
 use crate::error::ErrorRecord;
 use crate::measure::check::CheckedRun;
-use crate::measure::stopwatch::RelocatedPlans;
+use crate::measure::interleave::{self, DevicePlans, PlaceError};
+use crate::measure::stopwatch::{RawSamples, RelocatedPlans};
 use crate::measure::timed_plan::TimedPlan;
 use crate::measure::{ArmOutcome, Schedule, TimestampSplit};
 use crate::plan::{Device, InitialFill, Mismatch, Reference};
 use crate::results::add_new;
 use crate::{Error, Result, hardware};
 
-impl Trial<'_, '_> {
-    /// Times the arms that wait on the device, and checks them again. The times replace any earlier ones.
-    pub fn time(&mut self, schedule: &Schedule) -> Result<()> {
-        loop {
-            let indices: Vec<usize> = self.waiting.keys().copied().collect();
-            let Err(error) = self.time_together(&indices, schedule) else { return Ok(()) };
-            let may_be_an_arms_fault = matches!(
-                error,
-                Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
-            );
-            if !may_be_an_arms_fault || !self.session.executor.is_usable() || indices.is_empty() {
-                return Err(error);
+/// Times the arms that wait on the devices of all these trials against each other, and checks them again. The times
+/// replace any earlier ones. An error that is not some arm's fault is returned, with the index of its trial.
+pub fn time_all(trials: &mut [Trial], schedule: &Schedule) -> Result<(), PlaceError> {
+    loop {
+        let waiting: Vec<Vec<usize>> =
+            trials.iter().map(|trial| trial.waiting.keys().copied().collect()).collect();
+        let Err(PlaceError { place, error }) = time_together(trials, &waiting, schedule) else {
+            return Ok(());
+        };
+        let may_be_an_arms_fault = matches!(
+            error,
+            Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
+        );
+        if !may_be_an_arms_fault || !trials[place].session.executor.is_usable() || waiting[place].is_empty() {
+            return Err(PlaceError { place, error });
+        }
+        trials[place]
+            .drop_culprits(&waiting[place], schedule, error)
+            .map_err(PlaceError::at(place))?;
+    }
+}
+
+/// Times some arms of each trial in each of the schedule's splits, and then checks them again. `indices` has a list of
+/// arms for each trial.
+fn time_together(
+    trials: &mut [Trial],
+    indices: &[Vec<usize>],
+    schedule: &Schedule,
+) -> Result<(), PlaceError> {
+    // The later splits would only repeat the first one's warnings, with other figures.
+    let mut warnings = None;
+    for &split in &schedule.splits {
+        let split_warnings = time_split(trials, indices, split, schedule)?;
+        warnings.get_or_insert(split_warnings);
+    }
+    for (place, trial) in trials.iter_mut().enumerate() {
+        for &index in &indices[place] {
+            trial.check_after_timing(index).map_err(PlaceError::at(place))?;
+        }
+    }
+
+    for ((trial, indices), warnings) in trials.iter_mut().zip(indices).zip(warnings.unwrap_or_default()) {
+        add_new(&mut trial.warnings, warnings);
+        let arms = indices.iter().filter_map(|&index| trial.arms[index].ran());
+        let draws: Vec<Vec<bool>> = arms
+            .map(|run| run.plan.timed.iter().map(|pass| pass.draw().is_some()).collect())
+            .collect();
+        add_new(&mut trial.warnings, unfair_to_draws(trial.session.device(), &draws));
+    }
+    Ok(())
+}
+
+/// Times some arms of each trial in one split, and stores their samples. Returns the stopwatch's warnings for each trial.
+pub(super) fn time_split(
+    trials: &mut [Trial],
+    indices: &[Vec<usize>],
+    split: TimestampSplit,
+    schedule: &Schedule,
+) -> Result<Vec<Vec<String>>, PlaceError> {
+    let mut devices = Vec::new();
+    // For each of `devices`, the index of its trial and the indices of the arms whose plans it has.
+    let mut owners = Vec::new();
+    for (place, trial) in trials.iter_mut().enumerate() {
+        let (timed, plans) = trial.timed_plans(&indices[place], split);
+        if !plans.is_empty() {
+            let relocated = RelocatedPlans {
+                lenders: trial.session.shared.relocated_plans(),
+                borrowers: trial.waiting.values().copied().collect(),
+            };
+            devices.push(DevicePlans { place, session: trial.session, plans, relocated });
+            owners.push((place, timed));
+        }
+    }
+
+    let measured = interleave::measure(devices, schedule)?;
+    let mut all_warnings = vec![Vec::new(); trials.len()];
+    for ((place, timed), RawSamples { mut samples, warnings }) in owners.into_iter().zip(measured) {
+        let trial = &mut trials[place];
+        // Any samples after the arms' are those of the tiny dispatch.
+        trial.floor_us = samples.split_off(timed.len()).concat().concat();
+        for (index, samples) in timed.into_iter().zip(samples) {
+            if let Some(run) = trial.arms[index].ran_mut() {
+                run.times.insert(split, samples);
             }
-            self.drop_culprits(&indices, schedule, error)?;
+        }
+        all_warnings[place] = warnings;
+    }
+    Ok(all_warnings)
+}
+
+impl Trial<'_, '_> {
+    /// Does what [`time_all`] does, for this trial alone.
+    pub fn time(&mut self, schedule: &Schedule) -> Result<()> {
+        time_all(std::slice::from_mut(self), schedule).map_err(|failure| failure.error)
+    }
+
+    /// Fails every arm that waits to be timed, and takes it off the device.
+    pub fn fail_waiting(&mut self, cause: &ErrorRecord) {
+        while let Some(&index) = self.waiting.keys().next() {
+            self.unload(index);
+            // An arm whose check ended the trial has no result.
+            if let Some(result) = self.arms.get_mut(index) {
+                result.outcome = ArmOutcome::Failed(cause.clone().into());
+            }
         }
     }
 
@@ -34,7 +125,9 @@ impl Trial<'_, '_> {
         let mut culprits = Vec::new();
         if indices.len() > 1 {
             for &index in indices {
-                if let Err(error) = self.time_together(&[index], schedule) {
+                if let Err(PlaceError { error, .. }) =
+                    time_together(std::slice::from_mut(self), &[vec![index]], schedule)
+                {
                     let error = self.recover_from(error, &self.arms[index].identity.arm)?;
                     culprits.push((index, error));
                 }
@@ -48,27 +141,6 @@ impl Trial<'_, '_> {
             self.unload(index);
             self.arms[index].outcome = ArmOutcome::Failed(error);
         }
-        Ok(())
-    }
-
-    /// Times these arms against each other in each of the schedule's splits, and then checks them again.
-    fn time_together(&mut self, indices: &[usize], schedule: &Schedule) -> Result<()> {
-        // The later splits would only repeat the first one's warnings, with other figures.
-        let mut warnings = None;
-        for &split in &schedule.splits {
-            let split_warnings = self.time_split(indices, split, schedule)?;
-            warnings.get_or_insert(split_warnings);
-        }
-        for &index in indices {
-            self.check_after_timing(index)?;
-        }
-
-        add_new(&mut self.warnings, warnings.unwrap_or_default());
-        let arms = indices.iter().filter_map(|&index| self.arms[index].ran());
-        let draws: Vec<Vec<bool>> = arms
-            .map(|run| run.plan.timed.iter().map(|pass| pass.draw().is_some()).collect())
-            .collect();
-        add_new(&mut self.warnings, unfair_to_draws(self.session.device(), &draws));
         Ok(())
     }
 
@@ -103,13 +175,8 @@ impl Trial<'_, '_> {
         Ok(())
     }
 
-    /// Times these arms in one split, and stores their samples. Returns the stopwatch's warnings.
-    pub(super) fn time_split(
-        &mut self,
-        indices: &[usize],
-        split: TimestampSplit,
-        schedule: &Schedule,
-    ) -> Result<Vec<String>> {
+    /// Those of these arms that have something to time in a split, and their plans.
+    fn timed_plans(&self, indices: &[usize], split: TimestampSplit) -> (Vec<usize>, Vec<TimedPlan>) {
         let mut timed = Vec::new();
         let mut plans = Vec::new();
         for &index in indices {
@@ -122,25 +189,7 @@ impl Trial<'_, '_> {
                 plans.push(plan);
             }
         }
-        if plans.is_empty() {
-            return Ok(Vec::new());
-        }
-
-        let relocated = RelocatedPlans {
-            lenders: self.session.shared.relocated_plans(),
-            borrowers: self.waiting.values().copied().collect(),
-        };
-        let mut measured =
-            self.session
-                .measure(plans, relocated, schedule.times_floor, schedule.iterations)?;
-        // Any samples after the arms' are those of the tiny dispatch.
-        self.floor_us = measured.samples.split_off(timed.len()).concat().concat();
-        for (index, samples) in timed.into_iter().zip(measured.samples) {
-            if let Some(run) = self.arms[index].ran_mut() {
-                run.times.insert(split, samples);
-            }
-        }
-        Ok(measured.warnings)
+        (timed, plans)
     }
 }
 

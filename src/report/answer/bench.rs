@@ -4,23 +4,48 @@ use indexmap::IndexSet;
 
 use super::{on_device, speed};
 use crate::report::suite_results::{ArmEntry, SuiteResults, suites};
+use crate::report::{distinct, grouped, places};
 use crate::results::{Bench, MAX_ERROR, PSNR, Verdict};
 use crate::table::figure;
-use crate::words::{is_or_are, join_clauses, listed};
+use crate::words::{counted, is_or_are, join_clauses, listed};
 
 /// One sentence for each suite.
 pub fn findings(record: &Bench) -> Vec<String> {
     let suites = suites(record);
     let mut sentences = Vec::new();
     for suite in &suites {
-        let mut clauses = vec![speed::describe(suite, &on_device(&record.device))];
+        let mut clauses = vec![describe_speed(record, suite)];
         if let Some(checks) = describe_checks(suite) {
             clauses.push(checks);
         }
         let prefix = if suites.len() > 1 { format!("{}: ", suite.name) } else { String::new() };
-        sentences.push(prefix + &join_clauses(&clauses));
+        let mut parts = places::findings(suite);
+        parts.push(join_clauses(&clauses));
+        sentences.push(prefix + &parts.join(" "));
     }
     sentences
+}
+
+/// Says which arm is fastest. If the suite was timed at several places, that is said of the first.
+fn describe_speed(record: &Bench, suite: &SuiteResults) -> String {
+    let results = suite.entries.iter().map(|entry| entry.result);
+    let by_place = grouped(results.clone(), |result| result.on.as_deref());
+    if by_place.len() <= 1 {
+        let device = results
+            .into_iter()
+            .next()
+            .map_or(&record.device, |result| record.device_of(result));
+        return speed::describe(suite, &on_device(device));
+    }
+
+    let baseline = suite.entries.iter().find(|entry| entry.is_timed());
+    let Some(place) = baseline.and_then(|entry| entry.result.on.as_deref()) else {
+        let arms = counted(distinct(results.map(|result| &result.arm)).len(), "arm");
+        let cases = counted(suite.cases().count(), "case");
+        return format!("{arms} ran in {cases} on {}", listed(by_place.keys().flatten()));
+    };
+    let at_place = SuiteResults::new(suite.name, &by_place[&Some(place)], record.conditions.timer_step_ns);
+    speed::describe(&at_place, &format!("on {place}"))
 }
 
 /// Says how well the outputs were checked. There is nothing to say if no arm ran, or if an arm is wrong, which the

@@ -94,10 +94,11 @@ impl FailureList {
         let mut names = Vec::new();
         let mut unnamed = IndexSet::new();
         for error in errors {
+            let place = error.place().map_or(String::new(), |place| format!(" on {place}"));
             if let Some(arm) = &error.identity {
-                names.push(self.arm_name(&arm.name, &arm.suite));
+                names.push(self.arm_name(&arm.name, &arm.suite) + &place);
             } else if let Some(path) = &error.path {
-                names.push(path.clone());
+                names.push(format!("{path}{place}"));
             } else {
                 unnamed.insert(&error.message);
             }

@@ -154,7 +154,12 @@ impl<'a> BenchPlotter<'a> {
 
         let title = format!("{} {varying}", entries[0].result.suite).trim_end().into();
         let conditions = format!("Compiled by {compilers}; {cache} caches. {constant}");
-        Caption { title, notes: vec![super::measured_on(&self.record.device), conditions] }
+        let devices = entries
+            .iter()
+            .map(|entry| super::measured_on(self.record.device_of(entry.result)));
+        let mut notes: Vec<String> = distinct(devices).into_iter().collect();
+        notes.push(conditions);
+        Caption { title, notes }
     }
 
     /// Names and describes a drawn plot.

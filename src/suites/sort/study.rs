@@ -75,6 +75,7 @@ impl<'a> SortRun<'a> {
             if let Document::Bench(bench) = document
                 && bench.device.name == peer.device
                 && bench.device.is_on_compute_queue() == on_compute_queue
+                && !bench.has_several_places()
                 && bench.conditions.cache == Cache::Warm
             {
                 runs.push(Self::new(bench, peer, suite));

@@ -8,10 +8,13 @@ pub(super) mod waves;
 use std::collections::HashSet;
 use std::str::FromStr;
 
+use indexmap::IndexSet;
+
 pub use self::axes::PlaceAxes;
 use super::Launcher;
 use crate::files::quote;
 use crate::vulkan::DeviceOptions;
+use crate::words::joined;
 use crate::{Error, Result};
 
 /// The most places in one run. Each keeps a device open.
@@ -152,13 +155,40 @@ impl Place {
         launcher
     }
 
-    /// The value of `--on` that gives this place's variables and command, if it has either.
-    pub(crate) fn flag_value(&self) -> Option<String> {
+    /// The value of `--on` that gives this place's variables and command.
+    fn flag_value(&self) -> String {
         let variables = self.variables.iter().map(|(name, value)| format!("{name}={}", quote(value)));
         let words: Vec<String> = variables.chain(self.command.iter().map(|word| quote(word))).collect();
         // The rest of the name is for the device and the subgroup size, which have their own flags.
         let name = self.name.split('/').next().unwrap_or_default();
-        (!words.is_empty()).then(|| format!("{name}={}", words.join(" ")))
+        format!("{name}={}", words.join(" "))
+    }
+
+    /// The flags `--on`, `--device` and `--wave` of a run with these options that has at least these places.
+    pub(crate) fn flags(places: &[Self], of_run: &DeviceOptions) -> Vec<String> {
+        let mut flags = Vec::new();
+        if places
+            .iter()
+            .any(|place| !place.variables.is_empty() || !place.command.is_empty())
+        {
+            let values: IndexSet<String> = places.iter().map(Self::flag_value).collect();
+            flags.extend(values.into_iter().flat_map(|value| ["--on".into(), value]));
+        }
+
+        let mut options: Vec<DeviceOptions> =
+            places.iter().map(|place| place.device_options(of_run)).collect();
+        if options.is_empty() {
+            options.push(of_run.clone());
+        }
+        let devices: IndexSet<String> = options.iter().filter_map(|options| options.device.clone()).collect();
+        let waves: IndexSet<String> =
+            options.iter().filter_map(|options| Some(options.wave?.to_string())).collect();
+        for (flag, values) in [("--device", devices), ("--wave", waves)] {
+            if !values.is_empty() {
+                flags.extend([flag.into(), joined(values, ",")]);
+            }
+        }
+        flags
     }
 
     /// This place with one more part in its name, as `old/wave32` has.
@@ -237,7 +267,7 @@ mod tests {
         ) {
             let command = [vec!["ssh".to_owned()], arguments].concat();
             let place = Place { name: "x".into(), variables, command, ..Place::default() };
-            prop_assert_eq!(place.flag_value().unwrap().parse::<Place>().unwrap(), place);
+            prop_assert_eq!(place.flag_value().parse::<Place>().unwrap(), place);
         }
     }
 }

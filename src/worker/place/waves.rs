@@ -16,14 +16,19 @@ fn is_lavapipe(device: &Device) -> bool {
     device.driver_id == Some(ash::vk::DriverId::MESA_LLVMPIPE.as_raw())
 }
 
-/// The subgroup sizes that `--wave all` stands for on a device.
+/// The subgroup sizes that `--wave all` stands for on a device. Its usual size comes first, since kernels are written for
+/// that one, and the first place has the reference and the baseline.
 fn offered_sizes(device: &Device) -> Vec<u32> {
-    if is_lavapipe(device) {
-        return LAVAPIPE_SIZES.into();
-    }
-    let [least, most] = device.limits.subgroup_sizes.unwrap_or([device.limits.subgroup_size; 2]);
+    let usual = device.limits.subgroup_size;
+    let [least, most] = device.limits.subgroup_sizes.unwrap_or([usual; 2]);
     let powers_of_two = (0..u32::BITS).map(|power| 1 << power);
-    powers_of_two.filter(|size| (least..=most).contains(size)).collect()
+    let mut sizes: Vec<u32> = if is_lavapipe(device) {
+        LAVAPIPE_SIZES.into()
+    } else {
+        powers_of_two.filter(|size| (least..=most).contains(size)).collect()
+    };
+    sizes.sort_by_key(|&size| size != usual);
+    sizes
 }
 
 /// The launcher that gives `device` this subgroup size, if the one that opened it did not.

@@ -3,7 +3,7 @@
 use crate::report::distinct;
 use crate::report::ratios::{comparison_cell, interval_cell, ratio_cell};
 use crate::report::suite_results::ArmEntry;
-use crate::results::{Bench, Pipeline, Verdict};
+use crate::results::{Bench, Measurement, Pipeline, Verdict};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Unit, figure};
 
 /// The longest name of a baseline that a heading may hold. A longer one would widen its column.
@@ -19,6 +19,7 @@ pub fn start_arm_table<'a>(title: &str, entries: &'a [&'a ArmEntry<'a>]) -> ArmT
     table.column(ColumnRole::Name, "arm", |entry| {
         Cell::from(entry.result.name.as_str()).toned(Tone::Good, has_ratios && entry.leads)
     });
+    add_place(&mut table, |entry| entry.result);
     table.column(ColumnRole::Answer, "output", |entry| verdict_cell(entry));
     table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |entry| entry.result.time.p10_us);
     if has_ratios {
@@ -28,6 +29,13 @@ pub fn start_arm_table<'a>(title: &str, entries: &'a [&'a ArmEntry<'a>]) -> ArmT
         });
     }
     table
+}
+
+/// Adds the name of each row's place, if the rows have several.
+pub fn add_place<T>(table: &mut TableBuilder<T>, result: impl Fn(&T) -> &Measurement) {
+    if distinct(table.items().iter().map(|row| &result(row).on)).len() > 1 {
+        table.column(ColumnRole::Key, "on", |row| result(row).on.clone().unwrap_or_default());
+    }
 }
 
 /// What a heading calls the baseline: its name if every row has the same one and that is short, or else `baseline`.
@@ -68,7 +76,7 @@ pub fn against_baseline_cell(entry: &ArmEntry) -> Cell {
 
 /// Adds the compiler as a key, if an arm's name alone would not tell its rows apart. Returns whether it did.
 pub fn add_compiler_if_needed(table: &mut ArmTable) -> bool {
-    let has_repeated_arms = table.items().iter().any(|entry| entry.family != entry.result.name.as_str());
+    let has_repeated_arms = table.items().iter().any(|entry| entry.is_repeated);
     if has_repeated_arms {
         table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
     }
@@ -122,7 +130,7 @@ pub fn add_rates(table: &mut ArmTable, record: &Bench) {
 /// Adds the driver's statistics. Each is the worst among the arm's kernels.
 pub fn add_statistics(table: &mut ArmTable, record: &Bench) {
     let pipelines = |entry: &ArmEntry| -> Vec<&Pipeline> {
-        if !record.device.statistics {
+        if !record.device_of(entry.result).statistics {
             return Vec::new();
         }
         entry

@@ -6,12 +6,13 @@ pub(super) mod remarks;
 pub(super) mod targets;
 
 use self::columns::{
-    add_compiler_if_needed, add_metrics, add_phases, add_rates, add_ratio, add_spread, add_statistics,
-    against_baseline_cell, start_arm_table, verdict_cell,
+    add_compiler_if_needed, add_metrics, add_phases, add_place, add_rates, add_ratio, add_spread,
+    add_statistics, against_baseline_cell, start_arm_table, verdict_cell,
 };
 pub use self::first_run::first_run_tables;
 use self::remarks::{add_conditions_and_notes, allowance_notes, failed_arms, is_timed, leader_notes};
 use super::add_axes;
+use crate::report::places;
 use crate::report::suite_results::{SuiteResults, suites};
 use crate::results::{Bench, Measurement, Part};
 use crate::table::{Cell, ColumnRole, Table, Unit};
@@ -44,6 +45,7 @@ pub fn csv_table(record: &Bench) -> Table {
     add_axes(&mut table, |entry| &entry.result.case);
     table.column(ColumnRole::Name, "arm", |entry| &entry.result.arm);
     table.column(ColumnRole::Key, "compiler", |entry| &entry.result.compiler);
+    table.column(ColumnRole::Key, "on", |entry| entry.result.on.clone().unwrap_or_default());
     table.column(ColumnRole::Answer, "output", |entry| verdict_cell(entry));
     table.column(ColumnRole::Extra, "checked against", |entry| {
         entry.result.checked_against.clone().unwrap_or_default()
@@ -53,6 +55,7 @@ pub fn csv_table(record: &Bench) -> Table {
     add_phases(&mut table);
     add_ratio(&mut table);
     table.column(ColumnRole::Answer, "against baseline", |entry| against_baseline_cell(entry));
+    places::add_comparison(&mut table);
     add_rates(&mut table, record);
     add_statistics(&mut table, record);
     add_metrics(&mut table);
@@ -67,6 +70,7 @@ pub fn csv_table(record: &Bench) -> Table {
 fn results_table(record: &Bench, suite: &SuiteResults) -> Table {
     let entries: Vec<_> = suite.entries.iter().collect();
     let mut table = start_arm_table(suite.name, &entries);
+    places::add_comparison(&mut table);
     add_axes(&mut table, |entry| &entry.result.params);
     let has_compiler = add_compiler_if_needed(&mut table);
     add_axes(&mut table, |entry| &entry.result.case);
@@ -111,6 +115,7 @@ fn steps_table(suite: &SuiteResults) -> Table {
 
     let mut table = Table::over(format!("{}, each dispatch", suite.name), &rows);
     table.column(ColumnRole::Name, "arm", |row| &row.arm.name);
+    add_place(&mut table, |row| row.arm);
     table.column(ColumnRole::Answer, ">pass", |row| Cell::count(Some(row.number)));
     table.column(ColumnRole::Answer, "dispatch", |row| &row.step.name);
     table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |row| row.step.time.p10_us);

@@ -2,8 +2,8 @@
 
 use crate::report::suite_results::{ArmEntry, SuiteResults};
 use crate::report::tables::{CPU_CAVEAT, at_case};
-use crate::report::{distinct, grouped, hazards, problems};
-use crate::results::{Bench, Cache, Measurement, Verdict};
+use crate::report::{distinct, grouped, hazards, places, problems};
+use crate::results::{Bench, Cache, Device, Measurement, Verdict};
 use crate::suites::SUITES;
 use crate::table::{FailedArm, Table, figure};
 use crate::words::{counted, joined, listed};
@@ -14,7 +14,7 @@ pub fn add_conditions_and_notes(record: &Bench, tables: &mut Vec<Table>) {
     if tables.is_empty() {
         tables.push(Table::default());
     }
-    tables[0].lead.insert(0, describe_conditions(record));
+    tables[0].lead.splice(0..0, describe_conditions(record));
 
     let last = tables.last_mut().expect("there is a table");
     last.notes.extend(notes(record));
@@ -76,8 +76,9 @@ pub fn failed_arms(suite: &SuiteResults) -> Vec<FailedArm> {
     for rows in grouped(wrong, |&entry| &entry.family).into_values() {
         let first = rows[0].result;
         let cause = first.failure.as_deref().unwrap_or_default();
+        let place = first.on.as_ref().map_or(String::new(), |place| format!(" on {place}"));
         let mut text =
-            format!("{} ({}) is wrong{}: {cause}", first.arm, first.compiler, at_case(&first.case));
+            format!("{} ({}) is wrong{place}{}: {cause}", first.arm, first.compiler, at_case(&first.case));
         if rows.len() > 1 {
             let others = counted(rows.len() - 1, "other row");
             text += &format!("\nIt is also wrong in {others}; --json gives each one's failure.");
@@ -87,8 +88,8 @@ pub fn failed_arms(suite: &SuiteResults) -> Vec<FailedArm> {
     failures
 }
 
-/// Names the device and the options that bear on every figure.
-fn describe_conditions(record: &Bench) -> String {
+/// Names the options that bear on every figure, and the device of each place.
+fn describe_conditions(record: &Bench) -> Vec<String> {
     let conditions = &record.conditions;
     let robust = if conditions.robust_buffer_access { "on" } else { "off" };
     let mut facts = vec![format!("robust buffer access {robust}")];
@@ -106,8 +107,27 @@ fn describe_conditions(record: &Bench) -> String {
         facts.push(format!("measured bandwidth {} GB/s", figure(bandwidth)));
     }
 
-    let sentence = format!("Measured on {}; {}.", record.device, facts.join(", "));
-    if is_timed(record) && record.device.is_cpu() { format!("{sentence} {CPU_CAVEAT}") } else { sentence }
+    let places = places::devices(record);
+    let devices = if places.is_empty() {
+        describe_device(&record.device)
+    } else {
+        listed(places.iter().map(|(name, _)| name))
+    };
+    let mut lines = vec![format!("Measured on {devices}; {}.", facts.join(", "))];
+    if is_timed(record) && record.results.iter().any(|result| record.device_of(result).is_cpu()) {
+        lines[0] += &format!(" {CPU_CAVEAT}");
+    }
+    lines.extend(
+        places
+            .iter()
+            .map(|(name, device)| format!("{name}: {}.", describe_device(device))),
+    );
+    lines
+}
+
+/// A device with its driver, and any variables that change that driver.
+fn describe_device(device: &Device) -> String {
+    format!("{device}{}", device.variables_phrase())
 }
 
 fn notes(record: &Bench) -> Vec<String> {
@@ -130,7 +150,7 @@ fn fine_print(record: &Bench) -> Vec<String> {
     if !compilers.is_empty() {
         notes.push(format!("Compiled by {compilers}."));
     }
-    if record.device.statistics {
+    if record.results.iter().any(|result| record.device_of(result).statistics) {
         notes.push(
             "Statistics are the worst among an arm's kernels. Occupancy is predicted from the others.".into(),
         );

@@ -1,10 +1,12 @@
 //! The table of `bench --target`: each arm's statistics on offline targets, beside its time on the live device.
 
+use super::columns::add_place;
 use crate::report::suite_results::SuiteResults;
 use crate::report::tables::add_axes;
 use crate::report::tables::stats::{describe_target, occupancy_cell, scratch_cell, spills_cell};
 use crate::results::{Bench, Measurement, Pipeline};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight};
+use crate::words::listed;
 
 /// A row for each arm, case and target, which shows the arm's worst kernel on that target.
 pub fn table(record: &Bench, suite: &SuiteResults) -> Table {
@@ -21,6 +23,7 @@ pub fn table(record: &Bench, suite: &SuiteResults) -> Table {
 
     let mut table = Table::over(format!("{}, on other GPUs", suite.name), &rows);
     table.column(ColumnRole::Name, "arm", |(result, _)| result.name.as_str());
+    add_place(&mut table, |(result, _)| result);
     table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |(result, _)| result.time.p10_us);
     table.column(ColumnRole::Key, "target", |(_, row)| &row.target);
     add_axes(&mut table, |(result, _)| &result.params);
@@ -37,8 +40,9 @@ pub fn table(record: &Bench, suite: &SuiteResults) -> Table {
     let mut table = table.finish();
     table.weight = Weight::Main;
     table.lead.extend(record.targets.iter().map(describe_target));
+    let devices = listed(rows.iter().map(|(result, _)| &record.device_of(result).name));
     table
         .notes
-        .push(format!("The times are those of {}. Nothing ran on the targets.", record.device.name));
+        .push(format!("The times are those of {devices}. Nothing ran on the targets."));
     table
 }

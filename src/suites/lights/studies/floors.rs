@@ -50,8 +50,8 @@ impl<'a> FloorStudy<'a> {
         let mut cross_results = Vec::new();
         for document in documents {
             match document {
-                Document::Bench(Bench { device, results, conditions, .. })
-                    if device.is_like(&calibration.device) && conditions.cache == Cache::Warm =>
+                Document::Bench(run @ Bench { device, results, conditions, .. })
+                    if device.is_like(&calibration.device) && !run.has_several_places() && conditions.cache == Cache::Warm =>
                 {
                     for case_results in results.chunk_by(|left, right| left.case == right.case) {
                         cases.push(case_results.iter().filter(|result| is_studied(result)).collect());

@@ -65,10 +65,11 @@ fn timed_results(run: &Bench) -> impl Iterator<Item = &Measurement> {
     })
 }
 
-/// Whether a run was on a GPU, with warm caches, robust buffer access, and the driver's own subgroup size.
+/// Whether a run was on one GPU, with warm caches, robust buffer access, and the driver's own subgroup size.
 fn has_usual_conditions(run: &Bench) -> bool {
     let Bench { device, conditions, .. } = run;
     !device.is_cpu()
+        && !run.has_several_places()
         && conditions.robust_buffer_access
         && conditions.subgroup_size.is_none()
         && conditions.cache == Cache::Warm
