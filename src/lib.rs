@@ -84,6 +84,8 @@ mod measure;
 
 pub mod suites;
 
+mod comparison;
+
 pub mod report;
 
 mod commands;

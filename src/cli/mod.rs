@@ -56,7 +56,7 @@ enum Command {
     Explain(RecordArgs<ExplainArgs>),
     /// Profile the pipelines of any Vulkan program, and extract its dispatches as bench files
     Capture(RecordArgs<CaptureArgs>),
-    /// Compare two saved results; exit 1 on a regression
+    /// Compare two results, two sets of shaders or two drivers; exit 1 on a regression
     Diff(diff::DiffArgs),
     /// Make an HTML or Markdown page from saved results
     Report(report::ReportArgs),

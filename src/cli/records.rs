@@ -11,6 +11,7 @@ use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
+use crate::report::comparison::places;
 use crate::report::tables::bench::first_run_tables;
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
@@ -127,8 +128,9 @@ pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<Co
     output.check(|| stats_inputs(&options))?;
     options.targets.worker = worker_program();
 
-    let record = stats::stats(&options, &TerminalProgress::start())?;
-    output.emit(&Document::Stats(record), WrongCount::default())
+    let document = Document::Stats(stats::stats(&options, &TerminalProgress::start())?);
+    let tables = || places::terminal_tables(&document, output.screen.stdout());
+    output.emit_with_tables(&document, tables, WrongCount::default())
 }
 
 pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {
@@ -141,7 +143,7 @@ pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Resul
 }
 
 /// The files that `stats` and `explain` are given: the shaders, and the user's own driver manifest.
-fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
+pub fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
     options.paths.iter().cloned().chain(options.targets.manifest())
 }
 

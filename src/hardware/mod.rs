@@ -3,13 +3,16 @@
 //! [`describe`] is the main entry point. `parts` matches the driver's executables to the pipeline's modules, `units`
 //! converts each driver's statistics to common units, `generations` recognises the GPU, and [`occupancy`] predicts how
 //! much of that GPU a shader can fill. Separately, [`pressure`] finds the live registers at each source line,
-//! and [`machine_code`] reads NVIDIA's pipeline caches and the listings of the code in them.
+//! and [`machine_code`] reads NVIDIA's pipeline caches and the listings of the code in them. For `diff`, `statistic_kinds`
+//! says what each of a driver's statistics means, and [`listings`] sets two listings of code side by side.
 
 mod generations;
+pub mod listings;
 pub mod machine_code;
 pub mod occupancy;
 mod parts;
 pub mod pressure;
+mod statistic_kinds;
 mod units;
 mod waves;
 
@@ -18,6 +21,7 @@ use indexmap::IndexSet;
 pub use self::generations::{NVIDIA, generation_of, generation_of_chip};
 use self::occupancy::{Occupancy, ResourceUsage};
 pub use self::parts::match_executables;
+pub use self::statistic_kinds::{CODE_HASH_NAME, StatisticKind};
 pub use self::units::{RADV, is_nvidias_own_driver};
 use crate::plan::{Executable, Inspection, Module, PipelineSpec, Stage};
 use crate::results::{Device, Limiter, Pipeline};

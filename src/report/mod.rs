@@ -5,9 +5,10 @@
 // The parts, roughly in the order in which data flows through them:
 // - `suite_results` and `pressure` arrange a record for presentation.
 // - `tables`, `answer`, `problems`, `figures` and `source` turn one record into tables, sentences, plots and views
-//   of source.
+//   of source. `comparison` does the same for what `diff` finds.
 // - `outline` arranges those into chapters, and `page` renders the chapters as HTML or Markdown.
 pub(crate) mod answer;
+pub(crate) mod comparison;
 mod figures;
 mod hazards;
 mod outline;
@@ -33,6 +34,7 @@ use std::path::Path;
 use indexmap::{IndexMap, IndexSet};
 
 use self::outline::Outline;
+pub(crate) use self::page::html::KIND as HTML_PAGE;
 use crate::results::Document;
 use crate::saving::{self, Inputs, OutputKind};
 use crate::{Error, Result};

@@ -141,6 +141,16 @@ impl Outline {
             chapters,
         }
     }
+
+    /// Lays out a page that has only answers and tables.
+    pub fn of_tables(title: String, answers: Vec<String>, tables: &[Table]) -> Self {
+        let chapter = Chapter {
+            id: slug(&title),
+            answers,
+            ..Chapter::new(&title, table_blocks(tables, FEW_RESULTS_LIMITS))
+        };
+        Self { title, glossary: None, is_single: true, contents: Vec::new(), chapters: vec![chapter] }
+    }
 }
 
 impl Chapter {

@@ -196,6 +196,22 @@ pub struct Pipeline {
     pub notes: Vec<String>,
     /// Every statistic as the driver gave it.
     pub raw: IndexMap<String, serde_json::Value>,
+    /// The listings of its code that `--isa` saved, which `diff --show` reads.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub listings: Vec<SavedListing>,
+}
+
+/// A file with a listing of one row's code.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct SavedListing {
+    /// The driver's name for this kind of listing, such as `Assembly` or `ACO IR`.
+    pub kind: String,
+    /// The file's path, which starts with the folder as `--isa` was given it.
+    pub file: String,
+    /// The SHA-256 of the file, in hexadecimal.
+    pub sha256: String,
 }
 
 /// The source file of a built-in kernel: its name without the variant.

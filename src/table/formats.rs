@@ -4,21 +4,11 @@ use super::{Cell, Diagnostic, Table};
 use crate::table::terminal::Screen;
 
 impl Table {
-    /// The table with its title, as a section of a Markdown document.
-    pub fn to_markdown(&self) -> String {
-        let mut blocks = Vec::new();
-        if !self.title.is_empty() {
-            blocks.push(format!("## {}", markdown(&self.title)));
-        }
-        blocks.extend(self.markdown_blocks(|grid| grid));
-        blocks.join("\n\n") + "\n"
-    }
-
     /// The paragraphs of Markdown below the title. `wrap_grid` can put something around the rows, such as a fold.
     pub fn markdown_blocks(&self, wrap_grid: impl FnOnce(String) -> String) -> Vec<String> {
         let mut blocks: Vec<_> = self.lead.iter().map(|text| markdown(text)).collect();
         if !self.rows.is_empty() {
-            blocks.push(wrap_grid(self.markdown_grid()));
+            blocks.push(wrap_grid(self.markdown_grid(markdown)));
         }
 
         for failure in &self.failures {
@@ -35,8 +25,9 @@ impl Table {
         blocks
     }
 
-    fn markdown_grid(&self) -> String {
-        let headings: Vec<_> = self.columns.iter().map(|column| markdown(&column.name)).collect();
+    /// The headings and rows alone. `escape` makes a cell's text safe for Markdown.
+    pub fn markdown_grid(&self, escape: fn(&str) -> String) -> String {
+        let headings: Vec<_> = self.columns.iter().map(|column| escape(&column.name)).collect();
         let alignments: Vec<_> = self
             .columns
             .iter()
@@ -46,7 +37,7 @@ impl Table {
         let mut lines =
             vec![format!("| {} |", headings.join(" | ")), format!("| {} |", alignments.join(" | "))];
         for row in &self.rows {
-            let cells: Vec<_> = row.iter().map(|cell| markdown(&cell.text)).collect();
+            let cells: Vec<_> = row.iter().map(|cell| escape(&cell.text)).collect();
             lines.push(format!("| {} |", cells.join(" | ")));
         }
         lines.join("\n")
@@ -129,7 +120,7 @@ mod tests {
         assert_eq!(table_with_name("=cmd(),\"x\"").to_csv(), "name,time\n\"'=cmd(),\"\"x\"\"\",1.23456\n");
         assert!(
             table_with_name("a|<b>*c*\nd")
-                .to_markdown()
+                .markdown_grid(markdown)
                 .contains(r"| a\|\<b\>\*c\*\\nd | 1.23 |")
         );
         assert!(!Screen::default().tables(&[table_with_name("\x1b[2J")]).contains('\x1b'));

@@ -80,7 +80,7 @@ impl Screen {
     }
 
     /// Puts a style's escape codes around text, if the screen takes colour. It adds no line break.
-    fn paint(self, text: &str, style: Style) -> String {
+    pub fn paint(self, text: &str, style: Style) -> String {
         if self.colour && !text.is_empty() { format!("{style}{text}{style:#}") } else { text.into() }
     }
 

@@ -81,7 +81,7 @@ pub(super) fn rescale(table: &mut Table) {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::table::ColumnRole;
+    use crate::table::{ColumnRole, markdown};
 
     #[test]
     fn figures_keep_three_digits() {
@@ -97,7 +97,7 @@ mod tests {
         table.measure(ColumnRole::Answer, "p10 µs", Unit::Microseconds, |&time| Some(time));
         table.measure(ColumnRole::Answer, "GFLOP/s", Unit::GigaflopsPerSecond, |&time| Some(1e8 / time));
         let table = table.finish();
-        let page = table.for_page().to_markdown();
+        let page = table.for_page().markdown_grid(markdown);
         assert!(page.starts_with("| p10 ms | TFLOP/s |") && page.contains("| 2.50 | 40.0 |"), "{page}");
         assert!(table.to_csv().starts_with("p10 µs,GFLOP/s\n2500,40000\n"));
         assert_eq!(Unit::Microseconds.suiting([5.0, 12_000.0]).0, "µs");

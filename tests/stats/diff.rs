@@ -1,5 +1,9 @@
 //! The regression gate.
 
+mod comment;
+mod drivers;
+mod show;
+
 use serde_json::{Value, json};
 
 use crate::common::{Expect, input};

@@ -10,7 +10,9 @@ use std::sync::{Mutex, PoisonError};
 
 use super::StatsJob;
 use crate::Result;
-use crate::results::Pipeline;
+use crate::files::digest;
+use crate::hardware::listings::is_code_listing;
+use crate::results::{Pipeline, SavedListing};
 use crate::saving::{Inputs, OutputFolder};
 use crate::worker::Targets;
 use crate::worker::pool::InspectedRow;
@@ -54,8 +56,8 @@ impl IsaWriter {
         Ok(Self { root: root.into(), folders: Mutex::default() })
     }
 
-    /// Writes the internal representations of one job's rows.
-    pub fn save(&self, rows: &[InspectedRow]) -> Result<()> {
+    /// Writes the internal representations of one job's rows, and tells each row where its listings are.
+    pub fn save(&self, rows: &mut [InspectedRow]) -> Result<()> {
         let mut taken_paths = HashSet::new();
         for (row, representations) in rows {
             if representations.is_empty() {
@@ -67,12 +69,17 @@ impl IsaWriter {
             folder_path.extend([safe_name(&row.target).into(), subfolder]);
 
             let mut files = Vec::new();
-            for (kind, text) in representations {
+            let mut listings = Vec::new();
+            for (kind, text) in &*representations {
                 let mut names = possible_file_names(&shader, row, kind);
                 let name = names
                     .find(|name| !taken_paths.contains(&folder_path.join(name)))
                     .unwrap_or_default();
                 taken_paths.insert(folder_path.join(&name));
+                if is_code_listing(kind, text) {
+                    let file = folder_path.join(&name).display().to_string();
+                    listings.push(SavedListing { kind: kind.clone(), file, sha256: digest(text) });
+                }
                 files.push((name, text));
             }
 
@@ -82,6 +89,7 @@ impl IsaWriter {
                 Entry::Vacant(vacant) => vacant.insert(OutputFolder::open(&folder_path)?),
             };
             folder.write(&files)?;
+            row.listings = listings;
         }
         Ok(())
     }

@@ -177,7 +177,7 @@ impl StatsJob {
     /// Saves the rows' internal representations if there is an `isa_writer`, and then frees them in any case.
     pub fn flush_representations(&self, result: &mut JobResult, isa_writer: Option<&IsaWriter>) {
         if let Some(writer) = isa_writer
-            && let Err(error) = writer.save(&result.rows)
+            && let Err(error) = writer.save(&mut result.rows)
         {
             let (first_row, _) = &result.rows[0];
             result.errors.extend(self.problems(None, Some(&first_row.target), &error));

@@ -10,7 +10,7 @@ use crate::report::tables::lowering::rows::builds;
 use crate::report::tables::tune::case_label;
 use crate::report::{problems, suite_records};
 use crate::results::{
-    Bench, Calibration, Capture, Case, Cross, Diff, Document, Fate, Lowering, Peer, Problem, Tune,
+    Bench, Calibration, Capture, Case, Cross, Document, Fate, Lowering, Peer, Problem, Tune,
 };
 use crate::words::{counted, is_or_are, listed};
 
@@ -48,13 +48,6 @@ pub fn of(document: &Document) -> Vec<String> {
         failures.sentences.push("The run stopped early.".into());
     }
     failures.sentences
-}
-
-/// The sentence with which a comparison starts, if anything regressed.
-pub fn of_diff(diff: &Diff) -> Option<String> {
-    let regressions = diff.changes.iter().filter(|change| change.regression);
-    let names = listed(regressions.map(|change| &change.name));
-    (diff.regressions() > 0).then(|| format!("REGRESSION in {names}."))
 }
 
 fn has_several_suites(document: &Document) -> bool {

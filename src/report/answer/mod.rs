@@ -15,7 +15,7 @@ mod speed;
 mod stats;
 mod tune;
 
-use super::suite_records;
+use super::{comparison, suite_records};
 use crate::results::{Calibration, Device, Document, Peer};
 use crate::table::Cell;
 use crate::words::{counted, join_clauses, short_name, times};
@@ -52,7 +52,9 @@ fn findings(document: &Document) -> Vec<String> {
     match document {
         Document::Bench(record) | Document::Verify(record) => bench::findings(record),
         Document::Profile(record) => profile::findings(record),
-        Document::Stats(record) => vec![stats::finding(record)],
+        Document::Stats(record) => {
+            comparison::places::findings(record).unwrap_or_else(|| vec![stats::finding(record)])
+        }
         Document::Calibrate(record) => vec![calibration_finding(record)],
         Document::Cross(record) => vec![cross::finding(record)],
         Document::Lowering(record) => vec![lowering::finding(record)],

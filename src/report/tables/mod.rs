@@ -8,7 +8,6 @@ mod calibration;
 pub mod capture;
 pub mod cross;
 pub mod devices;
-pub mod diff;
 pub mod explain;
 pub mod lowering;
 pub mod machine_code;
@@ -18,7 +17,7 @@ pub mod profile;
 pub mod stats;
 pub mod tune;
 
-use super::{distinct, suite_records};
+use super::{comparison, distinct, suite_records};
 use crate::results::{Case, Document};
 use crate::saving::OutputKind;
 use crate::suites;
@@ -43,11 +42,13 @@ pub fn of(document: &Document) -> Vec<Table> {
     }
 }
 
-/// A document's tables as a page shows them. A page has the room to say why a shader has no next step.
+/// A document's tables as a page shows them. A page has the room to say why a shader has no next step. If
+/// `stats` ran in several places, their comparisons come first.
 pub fn for_page(document: &Document) -> Vec<Table> {
     let mut tables = of(document);
     if let Document::Stats(record) = document {
         next_step::explain_empty_cells(&mut tables[0], record);
+        return comparison::places::page_tables(record, tables);
     }
     tables
 }

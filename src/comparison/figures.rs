@@ -59,7 +59,7 @@ pub fn compare_figures(old: &Pipeline, new: &Pipeline, thresholds: &Thresholds) 
     figures
         .into_iter()
         .flatten()
-        .map(|figure| ComparedFigure { has_changed: figure.old != figure.new, figure })
+        .map(|figure| ComparedFigure { has_changed: figure.old != figure.new, is_uniform: false, figure })
         .collect()
 }
 

@@ -2,12 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::figures::compare_figures;
+use super::changes::RowLabel;
 use super::keys::{RowKey, rows_by_key};
 use super::omissions::{Omissions, subject};
+use super::rows::RowComparer;
 use super::{Thresholds, renaming};
-use crate::hardware;
-use crate::results::{Bench, Diff, Pipeline, Problem, Stats};
+use crate::results::{Bench, Diff, MatchedRow, Pipeline, Problem, Stats, Target};
 
 /// Compares two results of `stats`.
 pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thresholds) {
@@ -18,7 +18,7 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
     let new_includes: HashSet<&String> = new.relative_includes.iter().collect();
     // The new run's problems that have been reported as the cause of a missing row, by their addresses.
     let mut reported: HashSet<*const Problem> = HashSet::new();
-    compare_rows(diff, &old.pipelines, &new.pipelines, thresholds, |old_row| {
+    compare_rows(diff, old, new, thresholds, |old_row| {
         if old_row.relative_path.as_ref().is_some_and(|path| new_includes.contains(path)) {
             return Some(
                 "it had an entry point, and now has none; see that its name is spelt as before".into(),
@@ -35,16 +35,19 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
     });
 
     let old_omissions = Omissions::of(old);
-    for error in new
-        .errors
-        .iter()
-        .filter(|&error| !reported.contains(&std::ptr::from_ref(error)))
-    {
+    let is_unreported = |problem: &&Problem| !reported.contains(&std::ptr::from_ref(*problem));
+    for error in new.errors.iter().filter(is_unreported) {
         // An error that the old run had too is allowed. But a target that opened in neither run fails, or else the gate
         // would pass for ever with no shader looked at.
         if error.is_of_target() || !old_omissions.covers(error) {
-            diff.fail(error_name(error), error.message.clone());
+            let label = RowLabel { name: error_name(error), file: subject(error).into() };
+            diff.fail(label, error.message.clone());
+        } else {
+            diff.leave_uncompared(error_name(error), format!("it fails in both runs: {}", error.message));
         }
+    }
+    for skip in new.skipped.iter().filter(is_unreported) {
+        diff.leave_uncompared(error_name(skip), format!("it was skipped: {}", skip.message));
     }
 }
 
@@ -78,83 +81,67 @@ pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &T
     renaming::add_relative_paths(&mut old_rows);
     renaming::add_relative_paths(&mut new_rows);
 
-    let new = Stats { pipelines: new_rows, ..Stats::default() };
-    let old = renaming::with_new_names(&Stats { pipelines: old_rows, ..Stats::default() }, &new);
-    compare_rows(diff, &old.pipelines, &new.pipelines, thresholds, |_| None);
+    let as_stats = |record: &Bench, pipelines| {
+        let mut targets = record.targets.clone();
+        targets.push(Target {
+            name: new.device.name.clone(),
+            device: record.device.clone(),
+            ..Target::default()
+        });
+        Stats { pipelines, targets, ..Stats::default() }
+    };
+    let new = as_stats(new, new_rows);
+    let old = renaming::with_new_names(&as_stats(old, old_rows), &new);
+    for old_target in old.targets.iter().filter(|target| target.offline) {
+        if let Some(new_target) = new.targets.iter().find(|target| target.name == old_target.name) {
+            diff.compare_devices(&old_target.device, &new_target.device);
+        }
+    }
+    compare_rows(diff, &old, &new, thresholds, |_| None);
 }
 
 /// Matches the old rows with the new, and records each as compared, failed, removed or added.
 ///
 /// `why_missing` is asked about each old row that the new run lacks. If it gives a reason, the row has become an error.
 /// Otherwise the row was removed.
-fn compare_rows(
+fn compare_rows<'a>(
     diff: &mut Diff,
-    old_rows: &[Pipeline],
-    new_rows: &[Pipeline],
-    thresholds: &Thresholds,
-    mut why_missing: impl FnMut(&Pipeline) -> Option<String>,
+    old_run: &'a Stats,
+    new_run: &'a Stats,
+    thresholds: &'a Thresholds,
+    mut why_missing: impl FnMut(&'a Pipeline) -> Option<String>,
 ) {
-    let (old_rows, new_rows) = rows_by_key(old_rows, new_rows);
+    let (old_rows, new_rows) = rows_by_key(&old_run.pipelines, &new_run.pipelines);
     let targets: HashSet<&String> = old_rows.keys().chain(new_rows.keys()).map(|key| &key.target).collect();
     let name = |key: &RowKey| row_name(key, targets.len() > 1);
 
-    let mut old_executables = MergedExecutables::default();
-    let mut new_executables = MergedExecutables::default();
-    for (key, old) in &old_rows {
-        let Some(new) = new_rows.get(key) else {
+    let pairs = old_rows.iter().filter_map(|(key, &old)| Some([old, *new_rows.get(key)?]));
+    let mut comparer = RowComparer::new(&old_run.targets, &new_run.targets, thresholds, pairs);
+    for (key, &old) in &old_rows {
+        let label = RowLabel { name: name(key), file: key.path.clone() };
+        let Some(&new) = new_rows.get(key) else {
             match why_missing(old) {
-                Some(error) => diff.fail_old_row(name(key), error),
-                None => diff.removed.push(name(key)),
+                Some(error) => diff.fail_old_row(label, error),
+                None => diff.removed.push(label.name),
             }
             continue;
         };
+        diff.matched.push(MatchedRow {
+            name: label.name.clone(),
+            target: new.target.clone(),
+            paths: [old, new].map(|row| row.name.clone()),
+            listings: [old, new].map(|row| row.listings.clone()),
+        });
         if old.registers.is_some() && new.registers.is_none() {
-            diff.fail_old_row(name(key), "the new run has no statistics for it".into());
+            diff.fail_old_row(label, "the new run has no statistics for it".into());
             continue;
         }
-
         diff.warn_if_different("compiler", compiler_version(old), compiler_version(new));
-        let figures = compare_figures(old, new, thresholds);
-        let is_first_in_old = old_executables.count(old);
-        let is_first_in_new = new_executables.count(new);
-        if is_first_in_old || is_first_in_new {
-            diff.add_to_totals(&figures);
-        }
-        diff.add_compared_row(name(key), figures);
+        comparer.compare(diff, label, old, new);
     }
+    comparer.finish(diff);
     diff.added
         .extend(new_rows.keys().filter(|key| !old_rows.contains_key(*key)).map(name));
-}
-
-/// The executables of one run that hold several stages, and have been counted. Each such stage has a row with the whole
-/// executable's figures, which must go into the totals only once.
-#[derive(Default)]
-struct MergedExecutables<'a>(HashSet<ExecutableKey<'a>>);
-
-/// What the rows of one merged executable have in common.
-#[derive(PartialEq, Eq, Hash)]
-struct ExecutableKey<'a> {
-    target: &'a str,
-    variant: Option<&'a str>,
-    name: Option<&'a str>,
-    /// The bits of the compile time, which tell one pipeline from another of the same variant.
-    compile_ms: Option<u64>,
-}
-
-impl<'a> MergedExecutables<'a> {
-    /// Notes a row, and returns whether it is the first row for its machine code.
-    fn count(&mut self, row: &'a Pipeline) -> bool {
-        let is_merged = row.notes.iter().any(|note| note.starts_with(hardware::MERGED_NOTE_PREFIX));
-        if !is_merged {
-            return true;
-        }
-        self.0.insert(ExecutableKey {
-            target: &row.target,
-            variant: row.variant.as_deref(),
-            name: row.executable.as_deref(),
-            compile_ms: row.compile_ms.map(f64::to_bits),
-        })
-    }
 }
 
 /// The name and version of a row's compiler. Its flags are cut off, since they depend on the shader.

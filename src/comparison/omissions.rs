@@ -7,8 +7,8 @@ use crate::results::{Pipeline, Problem, Stats};
 
 /// The errors and the skipped shaders of one run.
 pub struct Omissions<'a> {
-    /// The problems by their [`subject`].
-    by_subject: HashMap<&'a str, Vec<&'a Problem>>,
+    /// The problems by their [`subject`] and variant. One archive can have very many.
+    by_subject: HashMap<(&'a str, Option<&'a str>), Vec<&'a Problem>>,
     /// The first error about a folder or a list that could not be read, and so may have held any shader.
     unreadable_path: Option<&'a Problem>,
 }
@@ -28,9 +28,12 @@ pub fn subject(problem: &Problem) -> &str {
 
 impl<'a> Omissions<'a> {
     pub fn of(record: &'a Stats) -> Self {
-        let mut by_subject = HashMap::<&str, Vec<&Problem>>::new();
+        let mut by_subject = HashMap::<_, Vec<&Problem>>::new();
         for problem in record.errors.iter().chain(&record.skipped) {
-            by_subject.entry(subject(problem)).or_default().push(problem);
+            by_subject
+                .entry((subject(problem), problem.variant.as_deref()))
+                .or_default()
+                .push(problem);
         }
         let unreadable_path = record
             .errors
@@ -39,35 +42,35 @@ impl<'a> Omissions<'a> {
         Self { by_subject, unreadable_path }
     }
 
-    fn about(&self, subject: &str) -> impl Iterator<Item = &'a Problem> {
-        self.by_subject.get(subject).into_iter().flatten().copied()
+    fn about(&self, subject: &'a str, variant: Option<&'a str>) -> impl Iterator<Item = &'a Problem> {
+        self.by_subject.get(&(subject, variant)).into_iter().flatten().copied()
     }
 
     /// The problem that explains why this run lacks a row of the other run. That is a problem with the row's shader, or
     /// else with its target, or else with a path that could not be read.
     ///
     /// `requested_target` is the name by which the row's target was asked for, such as `live`.
-    pub fn explain_missing(&self, row: &Pipeline, requested_target: &str) -> Option<&'a Problem> {
+    pub fn explain_missing(&self, row: &'a Pipeline, requested_target: &'a str) -> Option<&'a Problem> {
         let concerns_row = |problem: &&Problem| {
             problem.entry.as_ref().is_none_or(|entry| *entry == row.entry)
-                && (problem.variant.is_none() || problem.variant == row.variant)
                 && problem.target.as_ref().is_none_or(|target| *target == row.target)
         };
-        let of_shader = self.about(row.relative_path.as_ref().unwrap_or(&row.name)).find(concerns_row);
-        let of_target = || self.about(requested_target).find(|problem| problem.is_of_target());
+        let path = row.relative_path.as_ref().unwrap_or(&row.name);
+        let of_shader = self
+            .about(path, row.variant.as_deref())
+            .chain(self.about(path, None))
+            .find(concerns_row);
+        let of_target = || self.about(requested_target, None).find(|problem| problem.is_of_target());
         of_shader.or_else(of_target).or(self.unreadable_path)
     }
 
     /// Whether this run has a problem with the same shader as the other run's `error`. A problem with a whole file, or
     /// on every target, counts for each entry point and each target.
-    pub fn covers(&self, error: &Problem) -> bool {
+    pub fn covers(&self, error: &'a Problem) -> bool {
         let overlap = |left: &Option<String>, right: &Option<String>| {
             left.is_none() || right.is_none() || left == right
         };
-        self.about(subject(error)).any(|own| {
-            own.variant == error.variant
-                && overlap(&own.entry, &error.entry)
-                && overlap(&own.target, &error.target)
-        })
+        self.about(subject(error), error.variant.as_deref())
+            .any(|own| overlap(&own.entry, &error.entry) && overlap(&own.target, &error.target))
     }
 }

@@ -8,7 +8,7 @@ use std::collections::HashSet;
 use indexmap::IndexMap;
 
 use super::Thresholds;
-use super::changes::ComparedFigure;
+use super::changes::{ComparedFigure, RowLabel, RowShare};
 use crate::results::{Bench, Diff, Figure, Identity, Measurement, Problem};
 
 /// The quantile of the normal distribution for a two-sided 95% interval.
@@ -40,7 +40,7 @@ pub fn compare_arms(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thre
         let arm = name_without_compiler(&old_result.identity);
         match new_errors.get(&arm).or(new_skipped.get(&arm)) {
             Some((_, problem)) if !old_result.is_wrong() => {
-                diff.fail_old_row(name.clone(), format!("skipped: {}", problem.message));
+                diff.fail_old_row(label(&old_result.identity), format!("skipped: {}", problem.message));
             }
             _ => diff.removed.push(name.clone()),
         }
@@ -51,7 +51,7 @@ pub fn compare_arms(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thre
         let was_an_error = old_errors.contains_key(&name_without_compiler(&result.identity));
         match (was_an_error, result.is_wrong()) {
             (true, false) => diff.fixed.push(name),
-            (false, true) => diff.fail(name, wrong_output_message(result)),
+            (false, true) => diff.fail(label(&result.identity), wrong_output_message(result)),
             (true, true) | (false, false) => diff.added.push(name),
         }
     }
@@ -61,10 +61,15 @@ pub fn compare_arms(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &Thre
         .values()
         .map(|result| name_without_compiler(&result.identity))
         .collect();
-    for (arm, (identity, error)) in new_errors {
-        if !old_errors.contains_key(&arm) && !ran_before.contains(&arm) {
-            diff.fail(full_name(identity), error.message.clone());
+    for (arm, (identity, error)) in new_errors.iter().filter(|(arm, _)| !ran_before.contains(*arm)) {
+        if old_errors.contains_key(arm) {
+            diff.leave_uncompared(full_name(identity), format!("it fails in both runs: {}", error.message));
+        } else {
+            diff.fail(label(identity), error.message.clone());
         }
+    }
+    for (_, (identity, skip)) in new_skipped.iter().filter(|(arm, _)| !ran_before.contains(*arm)) {
+        diff.leave_uncompared(full_name(identity), format!("it was skipped: {}", skip.message));
     }
 }
 
@@ -87,7 +92,7 @@ fn compare_results(
     can_times_fail: bool,
 ) {
     if !old.is_wrong() && new.is_wrong() {
-        diff.fail_old_row(name.into(), wrong_output_message(new));
+        diff.fail_old_row(label(&new.identity), wrong_output_message(new));
         return;
     }
     if old.is_wrong() && !new.is_wrong() {
@@ -104,8 +109,13 @@ fn compare_results(
         time.figure.regression &= can_times_fail;
         figures.push(time);
     }
-    diff.add_to_totals(&figures);
-    diff.add_compared_row(name.into(), figures);
+    let has_changed = figures.iter().any(ComparedFigure::is_listed);
+    diff.add_to_totals(&figures, RowShare { adds_old: true, adds_new: true, has_changed });
+    diff.add_compared_row(label(&new.identity), figures, Vec::new());
+}
+
+fn label(identity: &Identity) -> RowLabel {
+    RowLabel { name: full_name(identity), file: format!("{} {}", identity.suite, identity.arm) }
 }
 
 /// The name by which an arm is matched and shown, such as `blur tiled, shaderc, n=1024`.
@@ -153,7 +163,7 @@ fn compare_times(old: &Measurement, new: &Measurement, min_change: f64) -> Optio
     let helped = is_clearly_slower(old, new, min_change)?;
     let figure =
         Figure { name: "p50_us", old: old.time.p50_us?, new: new.time.p50_us?, hurt, regression: hurt };
-    Some(ComparedFigure { figure, has_changed: hurt || helped })
+    Some(ComparedFigure { figure, has_changed: hurt || helped, is_uniform: false })
 }
 
 /// Whether `slow` is slower than `fast` beyond doubt: the intervals of their medians do not overlap, and both the

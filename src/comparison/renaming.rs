@@ -1,8 +1,10 @@
 //! Rewrites the old run in the new run's names for targets and files, so that rows can be matched by name.
 
 use std::collections::{HashMap, HashSet};
+use std::path::Path;
 
 use super::paths;
+use crate::paths::has_ending;
 use crate::results::{Pipeline, Stats};
 use crate::shader::builtin;
 
@@ -11,25 +13,47 @@ pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
     let target_names = renamed_targets(old, new);
     let file_names = paths::renamed_files(old, new);
 
+    let archives = archives_by_pipeline(new);
+    let rename_file = |path: &mut Option<String>, variant: Option<&str>| {
+        let Some(path) = path else { return };
+        match variant.and_then(|hash| archives.get(hash)).filter(|_| is_archive(path)) {
+            Some(&archive) => *path = archive.into(),
+            None => rename(path, &file_names),
+        }
+    };
+
     let mut renamed = old.clone();
     for target in &mut renamed.targets {
         rename(&mut target.name, &target_names);
     }
     for row in &mut renamed.pipelines {
-        if let Some(path) = &mut row.relative_path {
-            rename(path, &file_names);
-        }
+        rename_file(&mut row.relative_path, row.variant.as_deref());
         rename(&mut row.target, &target_names);
     }
     for problem in renamed.envelope.errors.iter_mut().chain(&mut renamed.envelope.skipped) {
-        if let Some(path) = &mut problem.relative_path {
-            rename(path, &file_names);
-        }
+        rename_file(&mut problem.relative_path, problem.variant.as_deref());
         if let Some(target) = &mut problem.target {
             rename(target, &target_names);
         }
     }
     renamed
+}
+
+fn is_archive(path: &str) -> bool {
+    has_ending(Path::new(path), "foz")
+}
+
+/// The archive under which a run lists each pipeline, by the pipeline's hash. The hash alone identifies a pipeline, so
+/// the other run may have it from an archive of any name.
+fn archives_by_pipeline(record: &Stats) -> HashMap<&str, &str> {
+    let of_rows = record.pipelines.iter().map(|row| (&row.variant, &row.relative_path));
+    let problems = record.errors.iter().chain(&record.skipped);
+    let of_problems = problems.map(|problem| (&problem.variant, &problem.relative_path));
+    of_problems
+        .chain(of_rows)
+        .filter_map(|(hash, path)| hash.as_deref().zip(path.as_deref()))
+        .filter(|(_, path)| is_archive(path))
+        .collect()
 }
 
 fn rename(name: &mut String, new_names: &HashMap<String, String>) {

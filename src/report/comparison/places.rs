@@ -1,0 +1,59 @@
+//! Presents a run of `stats` in several places as the comparison of each later place with the first.
+
+use super::{DiffView, SCREEN_LINES, sentences};
+use crate::comparison::with_first_place;
+use crate::report::tables;
+use crate::results::{Diff, Document, Stats};
+use crate::table::terminal::Screen;
+use crate::table::{Table, Weight};
+use crate::words::counted;
+
+/// The lines that are left for the run's answer, which follows the tables.
+const ANSWER_LINES: usize = 4;
+
+/// The tables that `stats` prints. With several places, the tables of all the rows need `--wide`.
+pub fn terminal_tables(document: &Document, screen: Screen) -> Vec<Table> {
+    let Document::Stats(record) = document else { return tables::of(document) };
+    let mut shown = tables_of_each(record, |view| view.terminal_tables(screen, SCREEN_LINES - ANSWER_LINES));
+    if shown.is_empty() || screen.wide {
+        shown.extend(tables::of(document));
+    }
+    shown
+}
+
+/// Puts the comparisons before a page's `usual` tables, which are then folded if they are long.
+pub fn page_tables(record: &Stats, mut usual: Vec<Table>) -> Vec<Table> {
+    let mut tables = tables_of_each(record, |view| view.page_tables());
+    if !tables.is_empty() {
+        for table in &mut usual {
+            table.weight = Weight::Usual;
+        }
+    }
+    tables.extend(usual);
+    tables
+}
+
+fn tables_of_each(record: &Stats, tables_of: impl Fn(&DiffView) -> Vec<Table>) -> Vec<Table> {
+    with_first_place(record)
+        .iter()
+        .flat_map(|diff| tables_of(&DiffView::new(diff)))
+        .collect()
+}
+
+/// A sentence for each later place, or `None` for a run in one place.
+pub fn findings(record: &Stats) -> Option<Vec<String>> {
+    let findings: Vec<String> = with_first_place(record).iter().map(finding).collect();
+    (!findings.is_empty()).then_some(findings)
+}
+
+fn finding(diff: &Diff) -> String {
+    let mut text = if diff.totals.is_empty() && diff.statistics.is_empty() {
+        "no row has statistics at both".into()
+    } else {
+        format!("{} of {} changed", diff.changes.len(), counted(diff.compared, "row"))
+    };
+    if let Some(headline) = sentences::headline(&DiffView::new(diff)) {
+        text += &format!("; {headline}");
+    }
+    sentences::between_places(diff, Some(text))
+}
