@@ -53,6 +53,7 @@ mod nvdisasm;
 
 mod plan;
 
+mod archive;
 mod data;
 
 pub mod results;

@@ -24,6 +24,76 @@ const OURS: [&str; 15] = [
     "VK_KHR_uniform_buffer_standard_layout",
     "VK_KHR_zero_initialize_workgroup_memory",
 ];
+/// The further extensions whose state a recorded pipeline may have. They are enabled only to replay an archive.
+const FOR_ARCHIVES: [&str; 52] = [
+    "VK_EXT_4444_formats",
+    "VK_EXT_attachment_feedback_loop_dynamic_state",
+    "VK_EXT_attachment_feedback_loop_layout",
+    "VK_EXT_blend_operation_advanced",
+    "VK_EXT_border_color_swizzle",
+    "VK_EXT_color_write_enable",
+    "VK_EXT_custom_border_color",
+    "VK_EXT_depth_bias_control",
+    "VK_EXT_depth_clamp_control",
+    "VK_EXT_depth_clip_control",
+    "VK_EXT_depth_clip_enable",
+    "VK_EXT_depth_range_unrestricted",
+    "VK_EXT_descriptor_buffer",
+    "VK_EXT_device_generated_commands",
+    "VK_EXT_discard_rectangles",
+    "VK_EXT_dynamic_rendering_unused_attachments",
+    "VK_EXT_extended_dynamic_state",
+    "VK_EXT_extended_dynamic_state2",
+    "VK_EXT_extended_dynamic_state3",
+    "VK_EXT_graphics_pipeline_library",
+    "VK_EXT_image_2d_view_of_3d",
+    "VK_EXT_image_robustness",
+    "VK_EXT_inline_uniform_block",
+    "VK_EXT_legacy_dithering",
+    "VK_EXT_line_rasterization",
+    "VK_EXT_load_store_op_none",
+    "VK_EXT_multisampled_render_to_single_sampled",
+    "VK_EXT_mutable_descriptor_type",
+    "VK_EXT_non_seamless_cube_map",
+    "VK_EXT_pipeline_library_group_handles",
+    "VK_EXT_pipeline_robustness",
+    "VK_EXT_primitive_topology_list_restart",
+    "VK_EXT_primitives_generated_query",
+    "VK_EXT_provoking_vertex",
+    "VK_EXT_rasterization_order_attachment_access",
+    "VK_EXT_sample_locations",
+    "VK_EXT_shader_object",
+    "VK_EXT_vertex_attribute_divisor",
+    "VK_EXT_vertex_input_dynamic_state",
+    "VK_KHR_create_renderpass2",
+    "VK_KHR_depth_stencil_resolve",
+    "VK_KHR_dynamic_rendering",
+    "VK_KHR_dynamic_rendering_local_read",
+    "VK_KHR_line_rasterization",
+    "VK_KHR_maintenance6",
+    "VK_KHR_maintenance8",
+    "VK_KHR_push_descriptor",
+    "VK_KHR_sampler_mirror_clamp_to_edge",
+    "VK_KHR_separate_depth_stencil_layouts",
+    "VK_KHR_synchronization2",
+    "VK_KHR_vertex_attribute_divisor",
+    "VK_VALVE_mutable_descriptor_type",
+];
+/// The enums and flags whose values are checked before a recorded pipeline goes to a driver.
+const CHECKED_TYPES: [&str; 12] = [
+    "VkBlendFactor",
+    "VkBlendOp",
+    "VkDescriptorSetLayoutCreateFlagBits",
+    "VkDescriptorType",
+    "VkDynamicState",
+    "VkFormat",
+    "VkPipelineCreateFlagBits",
+    "VkPipelineCreateFlagBits2",
+    "VkPipelineLayoutCreateFlagBits",
+    "VkPolygonMode",
+    "VkPrimitiveTopology",
+    "VkSamplerCreateFlagBits",
+];
 /// It cannot be enabled beside its successor.
 const SUPERSEDED: &str = "VK_EXT_buffer_device_address";
 /// The KHR struct of this name is another one, and not an alias.
@@ -71,6 +141,35 @@ fn short(name: &str) -> String {
     let subject = if subject.is_empty() { "Core" } else { subject };
     let is_common = ["KHR", "EXT"].contains(&vendor) && name != UNLIKE_ITS_SUCCESSOR;
     format!("{subject}{}", if is_common { "" } else { vendor })
+}
+
+/// The version or the extension of Vulkan that an `<enum>` stands in, unless it is disabled or for Vulkan SC.
+fn origin(enumerant: Node) -> Option<String> {
+    let Some(holder) = enumerant
+        .ancestors()
+        .find(|it| it.has_tag_name("extension") || it.has_tag_name("feature"))
+    else {
+        return Some("VK_VERSION_1_0".into());
+    };
+    let apis = holder.attribute("supported").or(holder.attribute("api"));
+    if !names(apis).any(|api| api == "vulkan") {
+        None
+    } else if holder.has_tag_name("feature") {
+        Some(format!("VK_VERSION_{}", holder.attribute("number")?.replace('.', "_")))
+    } else {
+        Some(name(holder).into())
+    }
+}
+
+/// The feature that allows one dynamic state by itself, as `extendedDynamicState3PolygonMode` does.
+fn feature_of_dynamic_state(enumerant: &str, features: &[(String, &str)]) -> Option<String> {
+    let (state, _vendor) = enumerant.strip_prefix("VK_DYNAMIC_STATE_")?.rsplit_once('_')?;
+    let is_for_state = |feature: &str| {
+        let subject = feature.strip_prefix("extendedDynamicState").and_then(|rest| rest.get(1..));
+        subject.is_some_and(|subject| subject.eq_ignore_ascii_case(&state.replace('_', "")))
+    };
+    let (holder, feature) = features.iter().find(|(_, feature)| is_for_state(feature))?;
+    Some(format!("{holder}.{feature}"))
 }
 
 impl<'a> Registry<'a> {
@@ -140,7 +239,11 @@ impl<'a> Registry<'a> {
     /// The feature structs of Vulkan 1.1 and of the wanted extensions, each with what defines it.
     fn structs(&self) -> BTreeMap<String, (Node<'a, 'a>, BTreeSet<&'a str>)> {
         let core = tagged(self.root, "feature").filter(|version| version.attribute("number") == Some("1.1"));
-        let extensions = self.wanted().into_iter().map(|name| (name, self.extensions[name]));
+        let extensions = self
+            .wanted()
+            .into_iter()
+            .chain(FOR_ARCHIVES)
+            .map(|name| (name, self.extensions[name]));
         let first = (self.types["VkPhysicalDeviceFeatures"], ["VK_VERSION_1_0"].into());
         let mut structs = BTreeMap::from([("Core".to_owned(), first)]);
         for (origin, node) in core.map(|node| ("VK_VERSION_1_1", node)).chain(extensions) {
@@ -188,12 +291,35 @@ impl<'a> Registry<'a> {
         holders.map(|(holder, name)| format!("{holder}.{name}")).collect()
     }
 
+    /// The values of an enum or the bits of flags, grouped by the versions, extensions or features that allow them.
+    fn values(&self, ty: &str, features: &[(String, &str)]) -> Value {
+        let mut enablers = BTreeMap::<u32, BTreeSet<String>>::new();
+        for node in tagged(self.root, "enum") {
+            let is_of_type =
+                node.attribute("extends").or(node.parent().unwrap().attribute("name")) == Some(ty);
+            if is_of_type && let Some(origin) = origin(node) {
+                let is_bit = Self::resolve(&self.enums, name(node)).unwrap().has_attribute("bitpos");
+                if is_bit || !ty.contains("FlagBits") {
+                    let enabler = feature_of_dynamic_state(name(node), features).unwrap_or(origin);
+                    enablers.entry(self.number(name(node))).or_default().insert(enabler);
+                }
+            }
+        }
+
+        let mut groups = BTreeMap::<_, Vec<u32>>::new();
+        for (value, enablers) in enablers {
+            groups.entry(enablers).or_default().push(value);
+        }
+        groups.into_iter().map(|group| json!(group)).collect()
+    }
+
     fn table(&self) -> String {
-        let extensions = self.wanted().into_iter().map(|extension| {
+        let with_dependencies = |extension: &str| {
             let mut found = BTreeSet::new();
             self.add_dependencies(extension, &mut found);
             (extension.to_owned(), json!(found))
-        });
+        };
+        let extensions = self.wanted().into_iter().map(with_dependencies);
         let mut structs = BTreeMap::new();
         let mut features = Vec::new();
         for (short, (ty, from)) in self.structs() {
@@ -208,8 +334,13 @@ impl<'a> Registry<'a> {
             let enablers = tagged(node, "enable").flat_map(|enable| self.enablers(enable, &features));
             (earlier.unwrap_or(name(node)).to_owned(), json!(enablers.into_iter().collect::<BTreeSet<_>>()))
         });
-        let sections =
-            [("extensions", extensions.collect()), ("structs", structs), ("spirv", spirv.collect())];
+        let sections = [
+            ("extensions", extensions.collect()),
+            ("archive_extensions", FOR_ARCHIVES.map(with_dependencies).into()),
+            ("structs", structs),
+            ("spirv", spirv.collect()),
+            ("values", CHECKED_TYPES.map(|ty| (ty.to_owned(), self.values(ty, &features))).into()),
+        ];
         let sections = sections.map(|(title, entries): (_, BTreeMap<_, Value>)| {
             let lines: Vec<_> =
                 entries.iter().map(|(name, entry)| format!("  \"{name}\": {entry}")).collect();

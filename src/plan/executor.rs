@@ -7,7 +7,10 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Contents, Counters, Device, Inspection, POISON, PipelineSpec, Plan, ResourceId};
+use super::{
+    Contents, Counters, Device, Inspection, POISON, PipelineSpec, Plan, RecordedPipeline, ReplayOptions,
+    Replayed, ResourceId,
+};
 use crate::{Error, Result};
 
 /// The id by which an executor knows a loaded plan.
@@ -68,6 +71,11 @@ pub trait Executor {
     /// Compiles a pipeline of any stage only to report on it, perhaps with the driver's internal representations.
     fn inspect(&mut self, pipeline: &PipelineSpec, _representations: bool) -> Result<Inspection> {
         Err(Error::Unsupported(format!("{pipeline}: only Vulkan reports on pipelines")))
+    }
+
+    /// Compiles a pipeline from an archive, with its own layout and state, only to report on it.
+    fn replay(&mut self, pipeline: &RecordedPipeline, _options: ReplayOptions) -> Result<Replayed> {
+        Err(Error::Unsupported(format!("{}: only Vulkan replays pipelines", pipeline.archive)))
     }
 
     /// Frees the cached pipelines that have been neither prepared nor loaded since the last call, unless they are built

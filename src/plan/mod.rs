@@ -21,6 +21,7 @@ mod limits;
 mod line_table;
 mod pass;
 mod pipeline;
+mod recorded;
 pub mod reflection;
 mod stage;
 mod validate;
@@ -51,6 +52,10 @@ pub use self::limits::Limits;
 pub use self::line_table::{LineTable, Place};
 pub use self::pass::{Access, AddressPatch, Binding, BindingSlot, DispatchSize, Pass, PassKind};
 pub use self::pipeline::{Executable, Inspection, Module, PipelineKey, PipelineSpec, Placement};
+pub use self::recorded::{
+    RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedPipeline, ReplayOptions, Replayed,
+    ReplayedStage,
+};
 pub use self::stage::{Stage, StageFamily};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};

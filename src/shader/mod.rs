@@ -16,6 +16,7 @@ mod join;
 mod lines;
 mod memo;
 mod partner;
+pub mod recorded;
 pub mod reflect;
 mod request;
 pub mod tint;

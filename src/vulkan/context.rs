@@ -13,6 +13,7 @@ use super::instance::{Instance, UNKNOWN_TO_THE_LAYER};
 use super::physical::{self, PhysicalDevice};
 use super::{DeviceOptions, failed};
 use crate::error::ErrorRecord;
+use crate::plan::RecordedApplication;
 use crate::{Error, Result};
 
 /// The size of the allocator's memory blocks on a CPU driver.
@@ -41,9 +42,18 @@ pub struct Context {
 impl Context {
     /// Opens the device that `options` choose. `timeout` is how long one submit may take.
     pub fn open(options: &DeviceOptions, timeout: Duration) -> Result<Arc<Self>> {
-        let instance = Instance::new(options)?;
+        Self::open_as(None, options, timeout)
+    }
+
+    /// Opens the device as a recorded application did, if one is given, to replay its pipelines.
+    pub fn open_as(
+        application: Option<&RecordedApplication>,
+        options: &DeviceOptions,
+        timeout: Duration,
+    ) -> Result<Arc<Self>> {
+        let instance = Instance::new(options, application)?;
         let physical = physical::choose(&instance, options.device.as_deref(), options.queue)?;
-        let mut features = Features::query(&instance, &physical, options);
+        let mut features = Features::query(&instance, &physical, options, application);
 
         let queues = [vk::DeviceQueueCreateInfo::default()
             .queue_family_index(physical.family)

@@ -10,17 +10,18 @@ use rand_chacha::ChaCha8Rng;
 use rayon::prelude::*;
 use spirv::Capability::{DescriptorHeapEXT, FragmentDensityEXT};
 
-use super::DeviceOptions;
 use super::commands::{CommandRecorder, CommandResources};
 use super::context::Context;
 use super::counting::{CounterSource, SteppedPlan};
 use super::loaded_plan::LoadedPlan;
 use super::memory::{DeviceBuffer, DeviceObject};
-use super::pipeline::{self, CompiledPipeline};
+use super::pipeline::{self, CompiledPipeline, POINTS_NEED_SIZES};
+use super::replay::Replayer;
+use super::{DeviceOptions, statistics};
 use crate::Result;
 use crate::plan::{
     Contents, Counters, Device, Executor, Init, InitialFill, Inspection, PipelineKey, PipelineSpec, Plan,
-    PlanId, ResourceId, Sample, Words,
+    PlanId, RecordedPipeline, ReplayOptions, Replayed, ResourceId, Sample, Words,
 };
 use crate::recent::RecentCache;
 use crate::shader::adapt;
@@ -35,13 +36,6 @@ const COMPARED_WORDS: usize = 1 << 18;
 /// stage has a variable for each location instead.
 const BLOCKS_MUST_MATCH: &str = "UNASSIGNED-CoreValidation-Shader-InterfaceTypeMismatch";
 
-/// Validation rules that apply only because of a feature that vkarms enables, and that the shader's own program
-/// need not.
-const POINTS_NEED_SIZES: [&str; 2] = [
-    "VUID-VkGraphicsPipelineCreateInfo-shaderTessellationAndGeometryPointSize-08776",
-    "VUID-VkGraphicsPipelineCreateInfo-TessellationEvaluation-07723",
-];
-
 /// Compiles pipelines and runs plans on one Vulkan device.
 pub struct VulkanExecutor {
     context: Arc<Context>,
@@ -55,6 +49,7 @@ pub struct VulkanExecutor {
     /// Keeps one pipeline alive. With none alive, RADV frees its memory for code, which the DRM shim of an offline
     /// target leaks. That crashes after some 500 compiles.
     last_inspected: Option<CompiledPipeline>,
+    replayer: Replayer,
     loaded_plans: HashMap<PlanId, LoadedPlan>,
     /// The result of the last read of each resource, by name. Most reads find the same words again, and then need
     /// no new memory.
@@ -79,6 +74,7 @@ impl VulkanExecutor {
             last_read: HashMap::new(),
             compiled: RecentCache::default(),
             last_inspected: None,
+            replayer: Replayer::default(),
             loaded_plans: HashMap::new(),
             random: ChaCha8Rng::seed_from_u64(0),
         })
@@ -189,9 +185,8 @@ impl Executor for VulkanExecutor {
         let compiled = CompiledPipeline::new(&context, &pipeline, representations)?;
         let compiled = self.last_inspected.insert(compiled);
         let inspection = std::mem::take(&mut compiled.inspection);
-        let has_texts = inspection.executables.iter().any(|found| !found.representations.is_empty());
-        if representations && !has_texts && inspection.pipeline_cache.is_none() {
-            notes.push("this driver offers no internal representations to save".into());
+        if representations {
+            notes.extend(statistics::note_on_missing_representations(&inspection));
         }
 
         context.instance.forget(&POINTS_NEED_SIZES);
@@ -201,6 +196,10 @@ impl Executor for VulkanExecutor {
         notes.extend(inspection.notes.iter().cloned());
         context.instance.check_log()?;
         Ok(Inspection { notes, ..inspection })
+    }
+
+    fn replay(&mut self, pipeline: &RecordedPipeline, options: ReplayOptions) -> Result<Replayed> {
+        self.replayer.replay(pipeline, options, &self.options, self.context.timeout)
     }
 
     fn evict_unused_pipelines(&mut self) {

@@ -12,6 +12,7 @@ use super::DeviceOptions;
 use super::instance::Instance;
 use super::physical::PhysicalDevice;
 use super::registry::{FeatureStruct, REGISTRY};
+use crate::plan::RecordedApplication;
 
 const ROBUSTNESS: &str = "VK_EXT_robustness2";
 /// Features whose names contain one of these stay off. They are for capture tools, device groups and queries, and
@@ -20,6 +21,19 @@ const UNWANTED: [&str; 3] = ["CaptureReplay", "MultiDevice", "meshShaderQueries"
 /// Parts of the names of two groups of features that exclude each other. A device is opened with one of the groups.
 const SHADING_RATES: [&str; 1] = ["FragmentShadingRate"];
 const DENSITY_MAPS: [&str; 2] = ["FragmentDensityMap", "ShadingRateImage"];
+/// How the names of the features start that change a driver's code for pipelines that make no use of them. For a
+/// recorded pipeline, these are off unless its application had them on.
+const ONLY_IF_RECORDED: [&str; 9] = [
+    "robustBufferAccess",
+    "robustImageAccess",
+    "nullDescriptor",
+    "descriptorBuffer",
+    "primitivesGeneratedQuery",
+    "image2DViewOf3D",
+    "sampler2DViewOf3D",
+    "shaderObject",
+    "maintenance8",
+];
 /// The size of the `sType` and `pNext` with which every feature struct starts.
 const HEADER_BYTES: usize = size_of::<vk::BaseOutStructure>();
 
@@ -37,14 +51,22 @@ pub struct Features {
 
 impl Features {
     /// Finds what the device supports, and keeps all that is wanted of it.
-    pub fn query(instance: &Instance, physical: &PhysicalDevice, options: &DeviceOptions) -> Self {
+    ///
+    /// To replay an `application`'s pipelines, the extensions for render state are added, and the features that change a
+    /// driver's code are as the application had them.
+    pub fn query(
+        instance: &Instance,
+        physical: &PhysicalDevice,
+        options: &DeviceOptions,
+        application: Option<&RecordedApplication>,
+    ) -> Self {
         let robust = !options.no_robust;
         let mut subgroup = vk::PhysicalDeviceSubgroupProperties::default();
         let mut properties = vk::PhysicalDeviceProperties2::default().push_next(&mut subgroup);
         // SAFETY: every Vulkan 1.1 device knows this struct.
         unsafe { instance.raw.get_physical_device_properties2(physical.handle, &mut properties) };
 
-        let extensions = wanted_extensions(physical, robust);
+        let extensions = wanted_extensions(physical, robust, application.is_some());
         let versions = (0..=vk::api_version_minor(physical.api)).map(|minor| format!("VK_VERSION_1_{minor}"));
         let operations = (0..32).filter(|bit| subgroup.supported_operations.as_raw() & (1 << bit) != 0);
         let mut this = Self {
@@ -77,8 +99,10 @@ impl Features {
                 None => booleans(&mut this.core),
             };
             for (feature, value) in layout.features.iter().zip(values) {
+                let recorded = application.and_then(|application| recorded_setting(application, feature));
                 let feature = format!("{name}.{feature}");
-                if UNWANTED.iter().chain(excluded).any(|part| feature.contains(part)) {
+                let is_unwanted = UNWANTED.iter().chain(excluded).any(|part| feature.contains(part));
+                if !recorded.unwrap_or(!is_unwanted) {
                     *value = vk::FALSE;
                 }
                 if *value == vk::TRUE {
@@ -92,6 +116,13 @@ impl Features {
     /// Whether a version, extension or feature is enabled, by the registry's name.
     pub fn has(&self, name: &str) -> bool {
         self.names.contains(name)
+    }
+
+    /// Whether a feature is enabled, by its name without its struct's.
+    pub fn has_member(&self, member: &str) -> bool {
+        self.names
+            .iter()
+            .any(|name| name.split_once('.').is_some_and(|(_, own)| own == member))
     }
 
     /// The enabled features of Vulkan 1.0.
@@ -125,11 +156,18 @@ impl Features {
     }
 }
 
+/// Whether a feature is to be on for an application's pipelines, or `None` if the application has no say in that.
+fn recorded_setting(application: &RecordedApplication, feature: &str) -> Option<bool> {
+    let unrecorded = ONLY_IF_RECORDED.iter().any(|start| feature.starts_with(start)).then_some(false);
+    application.features.get(feature).copied().or(unrecorded)
+}
+
 /// The registry's extensions that the device has, and those that they depend on.
-fn wanted_extensions(physical: &PhysicalDevice, robust: bool) -> BTreeSet<&'static str> {
+fn wanted_extensions(physical: &PhysicalDevice, robust: bool, for_archives: bool) -> BTreeSet<&'static str> {
     let is_usable = |name: &str| physical.extensions.contains(name) && (robust || name != ROBUSTNESS);
     let mut wanted = BTreeSet::new();
-    for (&name, dependencies) in &REGISTRY.extensions {
+    let further = REGISTRY.archive_extensions.iter().filter(|_| for_archives);
+    for (&name, dependencies) in REGISTRY.extensions.iter().chain(further) {
         if is_usable(name) {
             wanted.insert(name);
             wanted.extend(dependencies.iter().copied().filter(|dependency| is_usable(dependency)));

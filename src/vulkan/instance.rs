@@ -1,12 +1,13 @@
 //! Loads Vulkan, creates the instance, and collects the validation layer's messages.
 
-use std::ffi::{CStr, c_void};
+use std::ffi::{CStr, CString, c_void};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use ash::{ext, khr, vk};
 
 use super::queries::NEWEST_API;
 use super::{DeviceOptions, failed};
+use crate::plan::RecordedApplication;
 use crate::{Error, Result};
 
 const VALIDATION_LAYER: &CStr = c"VK_LAYER_KHRONOS_validation";
@@ -44,14 +45,15 @@ pub struct Instance {
 }
 
 impl Instance {
-    pub fn new(options: &DeviceOptions) -> Result<Arc<Self>> {
+    /// Creates an instance under the names of a recorded application, or else under the name `vkarms`.
+    pub fn new(options: &DeviceOptions, recorded: Option<&RecordedApplication>) -> Result<Arc<Self>> {
         // SAFETY: the library is the system's Vulkan loader, and outlives every call into it.
         let entry = unsafe { ash::Entry::load() }.map_err(|error| {
             Error::Environment(format!(
                 "no Vulkan loader ({error}); install your GPU's driver, or the package libvulkan1 or vulkan-loader"
             ))
         })?;
-        let raw = create(&entry, options)?;
+        let raw = create(&entry, options, recorded)?;
         let mut instance = Self { raw, messenger: None, log: Arc::default(), entry: entry.clone() };
         if options.validate {
             let info = vk::DebugUtilsMessengerCreateInfoEXT::default()
@@ -91,7 +93,11 @@ impl Instance {
 }
 
 /// Creates the instance, with the validation layer if `options` ask for it.
-fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> {
+fn create(
+    entry: &ash::Entry,
+    options: &DeviceOptions,
+    recorded: Option<&RecordedApplication>,
+) -> Result<ash::Instance> {
     // SAFETY: a query with no preconditions.
     let available = unsafe { entry.enumerate_instance_extension_properties(None) }.unwrap_or_default();
     let mut extensions = Vec::new();
@@ -118,8 +124,14 @@ fn create(entry: &ash::Entry, options: &DeviceOptions) -> Result<ash::Instance> 
     let mut older_settings = vk::ValidationFeaturesEXT::default()
         .enabled_validation_features(&[vk::ValidationFeatureEnableEXT::SYNCHRONIZATION_VALIDATION]);
     let layers = [VALIDATION_LAYER.as_ptr()];
+    let c_string = |name: &Option<String>| CString::new(name.as_deref()?).ok();
+    let name = recorded.and_then(|recorded| c_string(&recorded.name));
+    let engine = recorded.and_then(|recorded| c_string(&recorded.engine)).unwrap_or_default();
     let application = vk::ApplicationInfo::default()
-        .application_name(c"vkarms")
+        .application_name(name.as_deref().unwrap_or(c"vkarms"))
+        .application_version(recorded.map_or(0, |recorded| recorded.version))
+        .engine_name(&engine)
+        .engine_version(recorded.map_or(0, |recorded| recorded.engine_version))
         .api_version(NEWEST_API);
     let mut info = vk::InstanceCreateInfo::default().application_info(&application).flags(flags);
     if options.validate {

@@ -12,9 +12,9 @@ use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::{Error, Result};
 
 /// Binding numbers must be below this, because drivers allocate for every number up to the greatest.
-const BINDING_LIMIT: u32 = 1 << 16;
+pub const BINDING_LIMIT: u32 = 1 << 16;
 /// The most descriptors in one binding.
-const ARRAY_LIMIT: u32 = 1 << 24;
+pub const ARRAY_LIMIT: u32 = 1 << 24;
 
 /// The number of descriptors that a binding gets in the layout.
 ///

@@ -3,6 +3,7 @@
 //!
 //! - `instance`, `physical`, `features` and `context` open a device.
 //! - `pipeline` compiles shaders, once `needs` has checked that the device supports them.
+//! - `replay` compiles a pipeline from an archive, with the layout and state that were recorded.
 //! - `loaded_plan` binds a plan's passes to buffers and images, and `barriers` works out the barriers between them.
 //! - `commands` records and submits that work, and `executor` drives all of it.
 //! - `counting` runs passes one at a time, for the hardware's counters to be read.
@@ -31,6 +32,7 @@ pub mod queries;
 mod ray_tracing;
 mod registry;
 mod render_pass;
+mod replay;
 mod sampler;
 mod statistics;
 mod subgroups;
@@ -79,7 +81,7 @@ pub fn is_driver_setting(name: &str) -> bool {
 
 /// Every Vulkan device, in the order of the indices that [`DeviceOptions::device`] takes.
 pub fn devices() -> Result<Vec<Device>> {
-    let instance = instance::Instance::new(&DeviceOptions::default())?;
+    let instance = instance::Instance::new(&DeviceOptions::default(), None)?;
     Ok(physical::enumerate(&instance, None)?
         .into_iter()
         .map(|physical| physical.info)

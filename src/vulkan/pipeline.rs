@@ -21,6 +21,13 @@ use crate::{Error, Result};
 /// `VK_PIPELINE_CREATE_2_DESCRIPTOR_HEAP_BIT_EXT`, which is newer than ash.
 const DESCRIPTOR_HEAP_BIT: u64 = 1 << 36;
 
+/// Validation rules that apply only because of a feature that vkarms enables, and that the shader's own program
+/// need not.
+pub const POINTS_NEED_SIZES: [&str; 2] = [
+    "VUID-VkGraphicsPipelineCreateInfo-shaderTessellationAndGeometryPointSize-08776",
+    "VUID-VkGraphicsPipelineCreateInfo-TessellationEvaluation-07723",
+];
+
 /// A Vulkan pipeline with its layout.
 pub struct CompiledPipeline {
     pub handle: Owned<vk::Pipeline>,
@@ -259,7 +266,7 @@ impl<'a> StageInfo<'a> {
 }
 
 /// Refuses a module that passes one of the device's limits on workgroups and resources.
-fn check_limits(physical: &PhysicalDevice, module: &Module) -> Result<()> {
+pub fn check_limits(physical: &PhysicalDevice, module: &Module) -> Result<()> {
     let limits = &physical.info.limits;
     let reflection = &module.reflection;
     // Task and mesh shaders have limits of their own, which no device sets above these.

@@ -32,10 +32,15 @@ type NameList = Vec<&'static str>;
 pub struct Registry {
     /// The device extensions that affect shaders, each with all the extensions that it depends on.
     pub extensions: BTreeMap<&'static str, NameList>,
+    /// The further extensions whose state a recorded pipeline may have, in the same form.
+    pub archive_extensions: BTreeMap<&'static str, NameList>,
     /// The feature structs by their short names, such as `MeshShader` for `VkPhysicalDeviceMeshShaderFeaturesEXT`.
     pub structs: BTreeMap<&'static str, FeatureStruct>,
     /// SPIR-V's extensions and capabilities, each with its *enablers*: the names of which a device needs any one.
     pub spirv: BTreeMap<&'static str, NameList>,
+    /// For some of Vulkan's enums and flags, by the type's name: groups of values or bit positions, each group after
+    /// its enablers.
+    pub values: BTreeMap<&'static str, Vec<(NameList, Vec<u32>)>>,
 }
 
 /// The layout of one `VkPhysicalDevice…Features` struct.

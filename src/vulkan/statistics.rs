@@ -8,7 +8,7 @@ use super::failed;
 use super::needs::stage_flag;
 use super::queries::{self, ReportedExecutable, text};
 use crate::Result;
-use crate::plan::{Executable, Stage};
+use crate::plan::{Executable, Inspection, Stage};
 
 /// The pipeline flags that make a driver keep its statistics, and its internal representations if those are wanted.
 pub fn flags(context: &Context, representations: bool) -> vk::PipelineCreateFlags {
@@ -49,6 +49,13 @@ pub unsafe fn read(
         executable.representations = unsafe { representations(extension, &info) }?;
     }
     Ok(executables)
+}
+
+/// The note for a pipeline whose internal representations were asked for, if the driver gave none.
+pub fn note_on_missing_representations(inspection: &Inspection) -> Option<String> {
+    let has_texts = inspection.executables.iter().any(|found| !found.representations.is_empty());
+    let has_any = has_texts || inspection.pipeline_cache.is_some();
+    (!has_any).then(|| "this driver offers no internal representations to save".into())
 }
 
 /// The stages in a set of Vulkan's flags.

@@ -127,7 +127,7 @@ impl SubgroupSettings {
 
 /// Checks that the device can run a module at this subgroup size. Returns the size to require in the pipeline, or
 /// `None` if the device has no other.
-fn required_size(support: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Option<u32>> {
+pub fn required_size(support: &SubgroupSupport, module: &Reflection, size: u32) -> Result<Option<u32>> {
     let [least, most] = support.sizes();
     if !size.is_power_of_two() || !(least..=most).contains(&size) {
         let offered = if least == most {
