@@ -25,6 +25,12 @@ use_shaderc() {
     export SHADERC_LIB_DIR=$toolchain/shaderc/lib PATH=$toolchain/shaderc/bin:$PATH
 }
 
+# A second glslc, for the tests that compare two compilers. It stays off the PATH.
+use_old_shaderc() {
+    install_packages old-shaderc shaderc=2023.7 || return 1
+    export OLD_GLSLC=$toolchain/old-shaderc/bin/glslc
+}
+
 # A CPU driver, with a loader and the validation layer.
 use_lavapipe() {
     local prefix=$toolchain/lavapipe
@@ -124,6 +130,6 @@ use_all() {
     export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
     use_shaderc && use_lavapipe && use_old_mesa && use_slang && use_registry && use_old_layer && use_clients &&
-        use_nvdisasm && install_packages lint shellcheck=0.11.0 ruff=0.14 &&
+        use_nvdisasm && use_old_shaderc && install_packages lint shellcheck=0.11.0 ruff=0.14 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

@@ -8,7 +8,9 @@ use toml::Spanned;
 
 use super::file::{BenchFile, Options};
 use crate::paths::tidy;
-use crate::plan::{KernelSource, PipelineRecipe, Stage};
+use crate::plan::{CompilerChoice, KernelSource, Language, PipelineRecipe, Stage};
+use crate::shader::compile;
+use crate::toml_file::compiler_keys::CompilerKeys;
 use crate::toml_file::file::{NamedEntries, SpannedValue, TomlFile, into_input_error};
 use crate::toml_file::formula::ParameterValues;
 use crate::toml_file::scope::ParameterScope;
@@ -28,6 +30,10 @@ struct VariantList {
     defines: NamedEntries<SpannedValue>,
     #[serde(default)]
     optional_subgroups: bool,
+    compiler: Option<SpannedValue>,
+    target_env: Option<SpannedValue>,
+    #[serde(alias = "optimize")]
+    optimise: Option<SpannedValue>,
     #[serde(alias = "variants")]
     variant: Vec<Spanned<VariantSchema>>,
 }
@@ -93,6 +99,7 @@ fn read_bench_file(path: &Path, params: Vec<String>) -> Result<Vec<ListedVariant
 fn read_list(file: &TomlFile<VariantList>) -> Result<Vec<ListedVariant>> {
     let mut variants = Vec::new();
     let mut seen = HashSet::new();
+    let shared_choice = shared_compiler_choice(file)?;
     for place in &file.schema.variant {
         let variant = place.get_ref();
         let (shaders, linked) = match (&variant.shader, &variant.files) {
@@ -117,9 +124,33 @@ fn read_list(file: &TomlFile<VariantList>) -> Result<Vec<ListedVariant>> {
                 return Err(file.error(&shaders[0], format!("{problem}; give each its own `name`")));
             }
         }
+        // The list's own choice is no part of a name, so that rows still match after it has changed.
+        for recipe in &mut recipes {
+            apply_shared_choice(recipe, &shared_choice);
+        }
         variants.push(ListedVariant { name, recipes, linked });
     }
     Ok(variants)
+}
+
+/// What the top of a list says about compilers.
+fn shared_compiler_choice(file: &TomlFile<VariantList>) -> Result<CompilerChoice> {
+    let list = &file.schema;
+    let keys = CompilerKeys {
+        compiler: list.compiler.as_ref(),
+        target_env: list.target_env.as_ref(),
+        optimise: list.optimise.as_ref(),
+    };
+    keys.evaluate(ParameterScope { file, params: &ParameterValues::new() })
+}
+
+/// Fills in what a recipe leaves open about its compiler. WGSL and SPIR-V have no such choice.
+fn apply_shared_choice(recipe: &mut PipelineRecipe, shared: &CompilerChoice) {
+    if let KernelSource::File(source) = &mut recipe.kernel
+        && !matches!(compile::language(source), Some(Language::Wgsl | Language::Spirv))
+    {
+        source.compiler_choice = std::mem::take(&mut source.compiler_choice).or(shared);
+    }
 }
 
 impl VariantSchema {
@@ -158,11 +189,11 @@ impl VariantSchema {
     }
 }
 
-/// What a recipe sets, as in `TILE=16 wave32`. `None` if it sets nothing.
+/// What a recipe sets, as in `TILE=16 wave32 glslc`. `None` if it sets nothing.
 fn describe_settings(recipe: &PipelineRecipe) -> Option<String> {
-    let defines = &recipe.kernel.source()?.defines;
+    let source = recipe.kernel.source()?;
     let mut words = Vec::new();
-    for (name, value) in defines.iter().chain(&recipe.constants) {
+    for (name, value) in source.defines.iter().chain(&recipe.constants) {
         words.push(format!("{name}={value}"));
     }
     if let Some(size) = recipe.subgroups.size {
@@ -174,5 +205,6 @@ fn describe_settings(recipe: &PipelineRecipe) -> Option<String> {
     if let Some(varying) = recipe.subgroups.varying {
         words.push(format!("varying_subgroups={varying}"));
     }
+    words.extend(source.compiler_choice.words());
     if words.is_empty() { None } else { Some(words.join(" ")) }
 }

@@ -49,6 +49,8 @@ pub struct Experiment {
     /// The `vkarms` program, of this crate's version. With it, shaders are compiled and run in child processes, and a
     /// crash or a hang costs only that arm. Checks still run in this process.
     pub worker: Option<PathBuf>,
+    /// Whether the experiment was read from a file, which may not name a compiler by its path without leave.
+    pub(super) is_loaded: bool,
 }
 
 /// A buffer or an image: one entry of a bench file's `[buffers]` or `[images]`.

@@ -25,7 +25,7 @@ impl Kernel {
         Self { keys: Keys::new(), source: Some((Language::Wgsl, source.into())) }
     }
 
-    /// A GLSL shader, which needs the crate's feature `glsl`.
+    /// A GLSL shader, which needs the crate's feature `glsl`, or a [`compiler`](Self::compiler) such as `glslc`.
     pub fn glsl(source: impl Into<String>) -> Self {
         Self { keys: Keys::new(), source: Some((Language::Glsl, source.into())) }
     }
@@ -70,6 +70,24 @@ impl Kernel {
     pub fn constant(mut self, name: &str, value: impl Serialize) -> Self {
         keys::set_within(&mut self.keys, "constants", name, value);
         self
+    }
+
+    /// Names the compiler: `shaderc`, or a program on the `PATH` such as `glslc-2023`, or a program's path. The
+    /// program's file name must start with `glslc`, `glslang`, `dxc` or `slangc`.
+    pub fn compiler(self, program: impl AsRef<Path>) -> Self {
+        self.set("compiler", program.as_ref().to_string_lossy())
+    }
+
+    /// Sets the version of Vulkan to compile for, from `vulkan1.0` to `vulkan1.4`.
+    pub fn target_env(self, name: &str) -> Self {
+        self.set("target_env", name)
+    }
+
+    /// Says whether the compiler optimises, which it does by default.
+    pub fn optimise(mut self, optimise: impl Serialize) -> Self {
+        // A loaded pass may have the key's other spelling.
+        self.keys.remove("optimize");
+        self.set("optimise", optimise)
     }
 
     /// Sets any key of a pass, such as `entry` or `repeat`.

@@ -34,12 +34,13 @@ impl Experiment {
                 .collect();
             arms.push(Arm { name, passes, keys });
         }
-        Ok(Self { path: path.into(), buffers, images, arms, keys, ..Self::default() })
+        Ok(Self { path: path.into(), buffers, images, arms, keys, is_loaded: true, ..Self::default() })
     }
 
     /// Writes the experiment as TOML, with its arrays, shaders and closures attached, and parses that.
     pub(super) fn to_bench_file(&self) -> Result<BenchFile> {
-        let mut writer = TomlWriter { path: &self.path, attached: Attachments::default() };
+        let attached = Attachments { allows_compiler_paths: !self.is_loaded, ..Attachments::default() };
+        let mut writer = TomlWriter { path: &self.path, attached };
         let mut keys = self.keys.clone();
         let mut buffers = Keys::new();
         for (name, buffer) in &self.buffers {

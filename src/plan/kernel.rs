@@ -5,8 +5,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Stage;
 use super::draw::RasterState;
+use super::{CompilerChoice, Stage};
 
 /// The values of specialization constants or WGSL overrides, as the user typed them, by id or by name.
 pub type Constants = BTreeMap<String, String>;
@@ -73,6 +73,7 @@ pub struct ShaderFile {
     pub defines: BTreeMap<String, String>,
     /// The folders in which to look for included files.
     pub includes: Vec<PathBuf>,
+    pub compiler_choice: CompilerChoice,
 }
 
 /// What a shader file is written in.
@@ -90,6 +91,19 @@ pub enum Language {
     Spirv,
     /// Slang.
     Slang,
+}
+
+impl Language {
+    /// The language's name in a sentence.
+    pub(crate) fn prose_name(self) -> &'static str {
+        match self {
+            Self::Glsl => "GLSL",
+            Self::Hlsl => "HLSL",
+            Self::Wgsl => "WGSL",
+            Self::Spirv => "SPIR-V",
+            Self::Slang => "Slang",
+        }
+    }
 }
 
 impl KernelSource {

@@ -7,6 +7,7 @@
 mod arms;
 mod builder;
 mod case;
+mod compiler_choice;
 mod contents;
 mod counters;
 mod deviation;
@@ -36,6 +37,7 @@ use serde::{Deserialize, Serialize};
 pub use self::arms::{ArmId, CaseArms};
 pub use self::builder::PassBuilder;
 pub use self::case::{Case, Metrics};
+pub use self::compiler_choice::{CompilerChoice, CompilerKind, NamedCompiler, TargetEnv};
 pub use self::contents::Contents;
 pub use self::counters::{Bound, Counters, HardwareUnit};
 pub use self::deviation::Deviation;

@@ -10,11 +10,12 @@ use super::reflect::{self, ParsedModule, SpecConstant};
 use super::twin::TwinFinder;
 use super::{CompileRequest, CompileResult, Compiler, Memo, Purpose, Toolchain, builtin, external, tint};
 use crate::error::ErrorRecord;
-use crate::plan::{Constants, KernelSource, Language, Module, Placement, ShaderFile, Stage};
+use crate::plan::{CompilerChoice, Constants, KernelSource, Language, Module, Placement, ShaderFile, Stage};
 use crate::{Error, Progress, Result, saving};
 
 const NO_ENTRY_POINT: &str = "no entry point was found; if it is an include, give a shader that uses it, and else name one with --entry";
-const UNOPTIMISED_NOTE: &str = "shaderc's optimiser failed on it, so the driver was given it unoptimised";
+/// What follows a compiler's name in the note on a shader that its optimiser refused.
+const UNOPTIMISED_NOTE: &str = "'s optimiser failed on it, so the driver was given it unoptimised";
 
 /// Compiles each entry point that a request asks for.
 ///
@@ -205,7 +206,17 @@ impl ModuleBuilder<'_> {
         if compile::language(&file).is_none() && external::is_spirv(&file.path)? {
             file.language = Some(Language::Spirv);
         }
-        match compile::required_language(&file)? {
+        let language = compile::required_language(&file)?;
+        if matches!(language, Language::Spirv | Language::Wgsl)
+            && file.compiler_choice != CompilerChoice::default()
+        {
+            let why = format!(
+                "it is {}, and `compiler`, `target_env` and `optimise` are for GLSL, HLSL and Slang; remove them",
+                language.prose_name()
+            );
+            return Err(Error::Input(why).about(file.path.display()));
+        }
+        match language {
             Language::Spirv => {
                 file.defines.clear();
                 let spirv = compile::read_spirv(&file.path)?;
@@ -216,7 +227,7 @@ impl ModuleBuilder<'_> {
                 self.build_from_spirv(&file, &spirv, None).map_err(about_file(&file.path))?;
             }
             Language::Wgsl => self.build_wgsl(&file)?,
-            language @ (Language::Glsl | Language::Hlsl) => self.build_glsl_or_hlsl(&file, language)?,
+            Language::Glsl | Language::Hlsl => self.build_glsl_or_hlsl(&file, language)?,
         }
 
         if self.result.entries.is_empty() && !self.request.in_folder {
@@ -298,7 +309,7 @@ impl ModuleBuilder<'_> {
                 constants: constants.set.clone(),
                 default_constants: constants.defaults.clone(),
                 notes: spirv.notes.clone(),
-                ..Module::new(spirv.words.clone(), reflection, spirv.compiler.into(), spirv.options.clone())
+                ..Module::new(spirv.words.clone(), reflection, spirv.compiler.clone(), spirv.options.clone())
             })
         };
         let names: Vec<_> = parsed.entry_points.iter().map(|entry| entry.name.as_str()).collect();
@@ -314,8 +325,7 @@ impl ModuleBuilder<'_> {
     /// Builds GLSL or HLSL, whose compilers take one entry point at a time.
     fn build_glsl_or_hlsl(&mut self, file: &ShaderFile, language: Language) -> Result<()> {
         let text = compile::text_of(file)?;
-        let is_misnamed_hlsl = file.language.is_none() && compile::is_hlsl(&text);
-        let language = if is_misnamed_hlsl { Language::Hlsl } else { language };
+        let language = compile::true_language(file, language, &text);
         let file = &ShaderFile { language: Some(language), ..file.clone() };
 
         let mut entries = compile::entry_points(file, language, &text);
@@ -348,10 +358,15 @@ impl ModuleBuilder<'_> {
     fn build_entry_point(&mut self, source: &ResolvedSource) -> Result<()> {
         let Some(mut named) = self.memo.compile_entry_point(source, Optimise::No)? else { return Ok(()) };
         let mut optimised = None;
-        if !named.optimised && matches!(self.request.purpose, Purpose::Driver | Purpose::Lines) {
-            optimised = self.memo.compile_entry_point(source, Optimise::Yes).ok().flatten();
+        let is_for_driver = matches!(self.request.purpose, Purpose::Driver | Purpose::Lines);
+        if !named.optimised && is_for_driver && source.file.compiler_choice.optimises() {
+            optimised = match self.memo.compile_entry_point(source, Optimise::Yes) {
+                // A compiler that crashed may not crash the next time, so the shader must not pass for unoptimisable.
+                Err(error @ Error::Environment(_)) => return Err(error),
+                outcome => outcome.ok().flatten(),
+            };
             if optimised.is_none() {
-                named.notes.push(UNOPTIMISED_NOTE.into());
+                named.notes.push(format!("{}{UNOPTIMISED_NOTE}", named.compiler));
             }
         }
 

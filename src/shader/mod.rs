@@ -7,6 +7,7 @@
 pub mod adapt;
 pub mod added;
 mod build;
+pub mod build_id;
 pub mod builtin;
 pub mod compile;
 mod external;

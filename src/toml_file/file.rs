@@ -38,6 +38,8 @@ pub struct Attachments {
     pub arrays: HashMap<PathBuf, TypedValues>,
     /// Checking closures, by the name of the output that each checks.
     pub oracles: HashMap<String, OutputOracle>,
+    /// Whether a pass may name its compiler by a path. It may if the caller's own code wrote the passes.
+    pub allows_compiler_paths: bool,
 }
 
 /// A file's text, for quoting in errors.

@@ -11,6 +11,9 @@ use super::formula::{Formula, FormulaValue, ParameterValues, lookup, value_label
 use crate::data::Number;
 use crate::{Error, Result};
 
+/// The problem of a list or table where one value is needed.
+const ONE_VALUE: &str = "give one value here; to sweep several, name a parameter";
+
 /// The name in each `{name}` of a path.
 pub fn placeholders(path: &str) -> impl Iterator<Item = &str> {
     let after_braces = path.split('{').skip(1);
@@ -137,7 +140,7 @@ impl<S> ParameterScope<'_, S> {
         let text = match value.get_ref() {
             toml::Value::String(text) => text,
             toml::Value::Array(_) | toml::Value::Table(_) => {
-                return Err(self.error(value, "give one value here; to sweep several, name a parameter"));
+                return Err(self.error(value, ONE_VALUE));
             }
             scalar => return Ok(scalar.to_string()),
         };
@@ -161,13 +164,30 @@ impl<S> ParameterScope<'_, S> {
         let Some(template) = value.get_ref().as_str() else {
             return Err(self.error(value, "give a file name in quotes"));
         };
-        let mut path = template.to_owned();
+        Ok(self.file.resolve(&self.fill_placeholders(template)))
+    }
+
+    /// Evaluates a value that names something, such as a compiler. The name of a parameter stands for that
+    /// parameter's value, and so does each `{name}` in any other text.
+    pub fn word(&self, value: &SpannedValue) -> Result<String> {
+        match value.get_ref() {
+            toml::Value::String(text) => {
+                Ok(lookup(self.params, text).map_or_else(|| self.fill_placeholders(text), value_label))
+            }
+            toml::Value::Array(_) => Err(self.error(value, ONE_VALUE)),
+            _ => Err(self.error(value, "give a name in quotes")),
+        }
+    }
+
+    /// The text with each `{name}` replaced by the value of that parameter.
+    fn fill_placeholders(&self, template: &str) -> String {
+        let mut text = template.to_owned();
         for name in placeholders(template) {
             if let Some(parameter) = lookup(self.params, name) {
-                path = path.replace(&format!("{{{name}}}"), &value_label(parameter));
+                text = text.replace(&format!("{{{name}}}"), &value_label(parameter));
             }
         }
-        Ok(self.file.resolve(&path))
+        text
     }
 
     /// Evaluates `leaf`, which is a part of the value at `place`.

@@ -28,10 +28,22 @@ macro_rules! shader_table {
             pub subgroup_size: Option<SpannedValue>,
             pub full_subgroups: Option<SpannedValue>,
             pub varying_subgroups: Option<SpannedValue>,
+            pub compiler: Option<SpannedValue>,
+            pub target_env: Option<SpannedValue>,
+            #[serde(alias = "optimize")]
+            pub optimise: Option<SpannedValue>,
             $($own_fields)*
         }
 
         impl $name {
+            pub fn compiler_keys(&self) -> crate::toml_file::compiler_keys::CompilerKeys<'_> {
+                crate::toml_file::compiler_keys::CompilerKeys {
+                    compiler: self.compiler.as_ref(),
+                    target_env: self.target_env.as_ref(),
+                    optimise: self.optimise.as_ref(),
+                }
+            }
+
             /// The recipe that builds the file `shader` with these keys. The table's own defines replace
             /// inherited ones of the same name.
             fn shader_recipe<S>(
@@ -54,6 +66,7 @@ macro_rules! shader_table {
                     entry: self.entry.clone(),
                     defines: dialect.defines(scope, inherited_defines.iter().chain(&self.defines))?,
                     includes: self.includes.iter().map(|folder| scope.file.resolve(folder)).collect(),
+                    compiler_choice: self.compiler_keys().evaluate(scope)?,
                 };
                 let constants = dialect.constants(scope, &self.constants)?;
                 let subgroups = crate::toml_file::shader_keys::subgroup_request(

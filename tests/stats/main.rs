@@ -4,6 +4,8 @@
 mod common;
 
 mod bad_input;
+#[cfg(unix)]
+mod compilers;
 mod dialects;
 mod diff;
 mod explain;

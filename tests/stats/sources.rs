@@ -207,7 +207,7 @@ fn other_dialects_go_through_the_users_tool() {
 #[test]
 fn hlsl_goes_through_dxc_where_it_is_installed() {
     use std::os::unix::fs::PermissionsExt;
-    let script = "#!/bin/sh\necho \"$@\" >arguments\nwhile [ \"$1\" != -Fo ]; do shift; done\n/bin/cp module.bin \"$2\"\n";
+    let script = "#!/bin/sh\n[ \"$1\" != --version ] || exit 1\necho \"$@\" >arguments\nwhile [ \"$1\" != -Fo ]; do shift; done\n/bin/cp module.bin \"$2\"\n";
     let folder = Folder::with(&[("bin/dxc", script), ("blur.hlsl", "[numthreads(1, 1, 1)] void Blur() {}")]);
     folder.write("module.bin", tiny_spirv());
     std::fs::set_permissions(folder.path().join("bin/dxc"), std::fs::Permissions::from_mode(0o755)).unwrap();

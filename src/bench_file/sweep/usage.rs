@@ -1,6 +1,6 @@
 //! Finds which parameters each part of a bench file uses, and from that whether their values are cases or arms.
 
-use super::mentions::{ParameterNames, names_in_paths, strings};
+use super::mentions::{ParameterNames, names_in_paths, names_in_words, strings};
 use super::parameters::{ParameterRole, Parameters, SweepAxis};
 use crate::bench_file::schema::{ArmSchema, BenchToml, DataSchema, Pass};
 use crate::toml_file::file::{SpannedValue, optional_items};
@@ -116,6 +116,8 @@ impl UsageFinder<'_> {
         let mut names = names_in_paths([&pass.shader, pass.vertex_file()]);
         names.extend(self.in_values(pass.defines.values().chain(pass.constants.values())));
         names.extend(self.in_keys([&pass.subgroup_size, &pass.full_subgroups, &pass.varying_subgroups]));
+        names.extend(self.in_keys([&pass.optimise]));
+        names.extend(names_in_words([&pass.compiler, &pass.target_env].into_iter().flatten()));
         names
     }
 

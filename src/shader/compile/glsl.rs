@@ -1,22 +1,17 @@
 //! Compiles GLSL and HLSL to SPIR-V through shaderc.
 
-use std::collections::HashSet;
 use std::path::Path;
 use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
-use spirv::{Decoration, Op};
 
+use super::glslang::{Attempt, attempts, with_true_line_numbers, without_locations_on_located_blocks};
 use super::{Optimise, ResolvedSource, Spirv, compile_error, hlsl, read_include, tokens, undefined_macros};
-use crate::plan::{Language, Stage};
-use crate::shader::reflect;
+use crate::plan::{Language, Stage, TargetEnv};
 use crate::{Error, Result};
 
 /// How deep includes may nest. The limit stops a file that includes itself.
 const INCLUDE_DEPTH_LIMIT: usize = 64;
-/// The Vulkan versions to compile for, with their names. The first one that the shader compiles for is used.
-const TARGETS: [(EnvVersion, &str); 3] =
-    [(EnvVersion::Vulkan1_1, "1.1"), (EnvVersion::Vulkan1_2, "1.2"), (EnvVersion::Vulkan1_3, "1.3")];
 
 /// The process's one compiler. glslang keeps its tables of built-ins only while a compiler lives, and they are slow
 /// to make.
@@ -35,33 +30,30 @@ pub fn compile(source: &ResolvedSource, optimise: Optimise) -> Result<Option<Spi
 
     let kind = shader_kind(source.stage);
     let text = with_true_line_numbers(source, source.text);
-    // Engines often leave locations to their own tools. But glslang would give one even to a block whose members
-    // have theirs, which is invalid, so GLSL is first tried as it is written.
-    let auto_location_choices: &[bool] = if is_hlsl { &[true] } else { &[false, true] };
     let mut last_message = String::new();
-    for (version, version_name) in TARGETS {
-        for &auto_locations in auto_location_choices {
-            let (mut options, flags) =
-                compile_options(source, optimise).map_err(|error| cannot_start(&error))?;
-            options.set_target_env(shaderc::TargetEnv::Vulkan, version as u32);
-            options.set_auto_map_locations(auto_locations);
-            match compiler.compile_into_spirv(&text, kind, &path, source.entry, Some(&options)) {
-                Ok(artifact) => {
-                    let words = without_locations_on_located_blocks(artifact.as_binary())?;
-                    let generator = words.get(2).map_or(0, |word| word & 0xffff);
-                    return Ok(Some(Spirv {
-                        words,
-                        compiler: "shaderc",
-                        options: format!(
-                            "shaderc (generator {generator}) --target-env=vulkan{version_name}{flags}"
-                        ),
-                        optimised: optimise == Optimise::Yes,
-                        notes: Vec::new(),
-                    }));
-                }
-                Err(shaderc::Error::CompilationError(_, message)) => last_message = message,
-                Err(other) => last_message = other.to_string(),
+    for Attempt { target_env, auto_locations } in attempts(source) {
+        let (mut options, flags) = compile_options(source, optimise).map_err(|error| cannot_start(&error))?;
+        // shaderc numbers the versions as Vulkan does.
+        options.set_target_env(
+            shaderc::TargetEnv::Vulkan,
+            EnvVersion::Vulkan1_0 as u32 | target_env.minor << 12,
+        );
+        options.set_auto_map_locations(auto_locations);
+        match compiler.compile_into_spirv(&text, kind, &path, source.entry, Some(&options)) {
+            Ok(artifact) => {
+                let words = without_locations_on_located_blocks(artifact.as_binary())?;
+                check_version(&words, target_env).map_err(|error| error.about(&path))?;
+                let generator = words.get(2).map_or(0, |word| word & 0xffff);
+                return Ok(Some(Spirv {
+                    words,
+                    compiler: "shaderc".into(),
+                    options: format!("shaderc (generator {generator}) --target-env={target_env}{flags}"),
+                    optimised: optimise == Optimise::Yes,
+                    notes: Vec::new(),
+                }));
             }
+            Err(shaderc::Error::CompilationError(_, message)) => last_message = message,
+            Err(other) => last_message = other.to_string(),
         }
     }
 
@@ -73,12 +65,24 @@ pub fn compile(source: &ResolvedSource, optimise: Optimise) -> Result<Option<Spi
     }
 
     let error = compile_error(&source.file.path, &last_message, preprocessed.as_deref());
-    if is_hlsl {
+    if is_hlsl && source.file.compiler_choice.compiler.is_none() {
         return Err(Error::Input(format!(
             "{error}\nshaderc reads only part of HLSL; with dxc on PATH, that is used instead"
         )));
     }
     Err(error)
+}
+
+/// Fails if a module is not in the SPIR-V of `target_env`. A shaderc that is older than that version of Vulkan compiles
+/// for 1.0 instead, and does not say so.
+fn check_version(words: &[u32], target_env: TargetEnv) -> Result<()> {
+    let minor = words.get(1).map(|version| (version >> 8) & 0xff);
+    if minor == Some(target_env.spirv_minor()) {
+        return Ok(());
+    }
+    Err(Error::Environment(format!(
+        "this shaderc does not know {target_env}; give an older `target_env`, or name a newer glslc in `compiler`"
+    )))
 }
 
 fn shader_kind(stage: Stage) -> ShaderKind {
@@ -98,52 +102,6 @@ fn shader_kind(stage: Stage) -> ShaderKind {
         Stage::Miss => ShaderKind::Miss,
         Stage::Callable => ShaderKind::Callable,
     }
-}
-
-/// Comments out the `#line` directives of `text` if source lines are wanted, so that the numbers are those of the file
-/// that the user is shown. The directives stay if one of them names another file.
-fn with_true_line_numbers(source: &ResolvedSource, text: &str) -> String {
-    let is_line_directive =
-        |line: &str| line.trim_start().starts_with('#') && tokens(line).starts_with(&["#", "line"]);
-    if !source.with_lines || text.lines().any(|line| is_line_directive(line) && line.contains('"')) {
-        return text.into();
-    }
-
-    let mut edited = String::new();
-    for line in text.split_inclusive('\n') {
-        if is_line_directive(line) {
-            edited.push_str("// ");
-        }
-        edited.push_str(line);
-    }
-    edited
-}
-
-/// Removes the `Location` of each variable whose block's members have their own. Such a variable may have none, but
-/// glslang gives it one when it assigns locations.
-fn without_locations_on_located_blocks(words: &[u32]) -> Result<Vec<u32>> {
-    let location = Decoration::Location as u32;
-    // The ids of those blocks, and then, in order of definition, of the arrays, pointers and variables of them.
-    let mut located = HashSet::new();
-    for instruction in reflect::instructions(words)? {
-        let id = match (reflect::opcode(instruction), instruction) {
-            (Some(Op::MemberDecorate), &[_, block, _, decoration, _]) if decoration == location => block,
-            (Some(Op::TypeArray), &[_, id, ty, _])
-            | (Some(Op::TypePointer), &[_, id, _, ty])
-            | (Some(Op::Variable), &[_, ty, id, ..])
-                if located.contains(&ty) =>
-            {
-                id
-            }
-            _ => continue,
-        };
-        located.insert(id);
-    }
-
-    reflect::retain_instructions(words, |op, operands| {
-        let is_unwanted = op == Op::Decorate && operands[1] == location && located.contains(&operands[0]);
-        !is_unwanted
-    })
 }
 
 /// The text with its macros and includes expanded, or `None` if preprocessing fails.
@@ -183,9 +141,7 @@ fn compile_options<'a>(
             options.set_binding_base(ResourceKind::Texture, texture);
             options.set_binding_base(ResourceKind::Sampler, sampler);
             options.set_binding_base(ResourceKind::UnorderedAccessView, unordered);
-            flags += &format!(
-                " -fhlsl-iomap -ftexture-binding-base {texture} -fsampler-binding-base {sampler} -fuav-binding-base {unordered}"
-            );
+            flags += &format!(" {}", hlsl::glslc_register_flags());
         }
     }
 

@@ -1,17 +1,24 @@
 //! What is particular to HLSL: finding entry points, keeping register classes apart, and running `dxc`.
 
 use std::collections::HashMap;
-use std::path::Path;
-use std::process::Command;
 
 use indexmap::IndexMap;
 
-use super::{ResolvedSource, Spirv, inference, run_compiler, tokens};
+use super::program::CompilerProgram;
+use super::{ResolvedSource, Spirv, inference, tokens};
 use crate::Result;
-use crate::plan::{Stage, StageFamily};
+use crate::plan::{Stage, StageFamily, TargetEnv};
 
 /// What is added to the numbers of `t`, `s` and `u` registers when they would share bindings.
 pub const REGISTER_SHIFTS: [(&str, u32); 3] = [("t", 128), ("s", 256), ("u", 384)];
+
+/// The flags with which glslc applies [`REGISTER_SHIFTS`].
+pub fn glslc_register_flags() -> String {
+    let [texture, sampler, unordered] = REGISTER_SHIFTS.map(|(_, shift)| shift);
+    format!(
+        "-fhlsl-iomap -ftexture-binding-base {texture} -fsampler-binding-base {sampler} -fuav-binding-base {unordered}"
+    )
+}
 
 /// Whether one number is used in two register classes of a space, as in `t0` and `u0`. Vulkan would give both the same
 /// binding.
@@ -97,7 +104,7 @@ pub fn entry_points(text: &str) -> Vec<(String, Option<Stage>)> {
 }
 
 /// Compiles one entry point with dxc. One build is enough, since dxc keeps names even when it optimises.
-pub fn compile_with_dxc(program: &Path, source: &ResolvedSource) -> Result<Spirv> {
+pub fn compile_with_dxc(program: &CompilerProgram, source: &ResolvedSource) -> Result<Spirv> {
     let profile = match source.stage {
         Stage::Compute => "cs",
         Stage::Vertex => "vs",
@@ -109,8 +116,11 @@ pub fn compile_with_dxc(program: &Path, source: &ResolvedSource) -> Result<Spirv
         Stage::Mesh => "ms",
         _ => "lib",
     };
-    let vulkan_version = if needs_dxc(source.stage) { "1.2" } else { "1.1" };
-    let mut flags = format!("-spirv -fspv-target-env=vulkan{vulkan_version} -T {profile}_6_6 -O3");
+    let choice = &source.file.compiler_choice;
+    let usual_target = TargetEnv { minor: if needs_dxc(source.stage) { 2 } else { 1 } };
+    let target_env = choice.target_env.unwrap_or(usual_target);
+    let level = if choice.optimises() { 3 } else { 0 };
+    let mut flags = format!("-spirv -fspv-target-env={target_env} -T {profile}_6_6 -O{level}");
     if source.with_lines {
         flags += " -Zi";
     }
@@ -122,11 +132,7 @@ pub fn compile_with_dxc(program: &Path, source: &ResolvedSource) -> Result<Spirv
             flags += &format!(" -fvk-{class}-shift {shift} all");
         }
     }
-
-    let mut command = Command::new(program);
-    command.args(flags.split(' ')).args(["-E", source.entry]);
-    let spirv = run_compiler(command, "-Fo", source.file)?;
-    Ok(Spirv { compiler: "dxc", options: format!("dxc {flags}"), ..spirv })
+    program.compile(&flags, &["-E".into(), source.entry.into()], source.file)
 }
 
 /// Whether a stage is too new for shaderc's HLSL front end.

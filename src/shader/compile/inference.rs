@@ -32,6 +32,15 @@ pub fn stage_of_word(word: &str) -> Option<Stage> {
         .map(|(stage, _)| *stage)
 }
 
+/// The extension that files of a stage usually have, which is also what glslc and glslang call the stage.
+pub fn usual_extension(stage: Stage) -> &'static str {
+    let (_, words) = STAGE_WORDS
+        .iter()
+        .find(|(listed, _)| *listed == stage)
+        .expect("every stage is listed");
+    words[0]
+}
+
 /// The stage that one part of a file's or function's name stands for, such as the `ps` of `blur_ps`.
 /// The words of most stages usually mean something else there: `draw_mesh` need not be a mesh shader.
 pub fn stage_of_name_part(word: &str) -> Option<Stage> {

@@ -6,11 +6,14 @@
 mod expanded;
 #[cfg(feature = "glsl")]
 mod glsl;
+mod glsl_programs;
+mod glslang;
 mod hlsl;
 mod inference;
 mod linked_names;
 mod oil;
 mod preprocess;
+mod program;
 pub mod slang;
 mod undefined_macros;
 mod wesl;
@@ -18,16 +21,16 @@ mod wgsl;
 mod workgroup_layout;
 
 use std::path::{Path, PathBuf};
-use std::process::Command;
 
 pub use self::expanded::Expanded;
-pub use self::inference::{ends_in_a_stage, is_hlsl, language_of_path, tokens};
+pub use self::inference::{ends_in_a_stage, language_of_path, tokens};
 pub use self::linked_names::{source_name, usual_name};
 pub use self::preprocess::preprocess;
+pub use self::program::CompilerProgram;
 pub use self::wgsl::Wgsl;
 use super::reflect;
 use crate::paths::{has_ending, tidy};
-use crate::plan::{Language, ShaderFile, Stage};
+use crate::plan::{CompilerKind, Language, ShaderFile, Stage};
 use crate::{Error, Result, files};
 
 /// The most bytes that one source file, or WGSL with its imports, may hold.
@@ -46,11 +49,11 @@ const ENGINE_DEFINES_REMEDY: &str = "if its engine sets definitions for it, add 
 pub struct Spirv {
     /// The module, in the host's byte order.
     pub words: Vec<u32>,
-    /// `shaderc`, `dxc`, `slangc`, or `spirv` for a binary that was only read.
-    pub compiler: &'static str,
+    /// `shaderc`, a program's name, or `spirv` for a binary that was only read.
+    pub compiler: String,
     /// The compiler's version and options.
     pub options: String,
-    /// Whether the module is final. Only shaderc makes an unoptimised build as well, to keep the names.
+    /// Whether the module is final. shaderc, glslc and glslang make an unoptimised build first, to keep the names.
     pub optimised: bool,
     /// What the user should know about how the module was compiled.
     pub notes: Vec<String>,
@@ -84,6 +87,12 @@ pub fn language(file: &ShaderFile) -> Option<Language> {
     file.language.or_else(|| language_of_path(&file.path))
 }
 
+/// The language of GLSL or HLSL text, where `named` is the one that was given or that the file's name implies.
+pub fn true_language(file: &ShaderFile, named: Language, text: &str) -> Language {
+    let is_misnamed_hlsl = file.language.is_none() && inference::is_hlsl(text);
+    if is_misnamed_hlsl { Language::Hlsl } else { named }
+}
+
 /// The file's language, or an error that says how to give it.
 pub fn required_language(file: &ShaderFile) -> Result<Language> {
     language(file).ok_or_else(|| {
@@ -98,7 +107,7 @@ pub fn required_language(file: &ShaderFile) -> Result<Language> {
 pub fn read_spirv(path: &Path) -> Result<Spirv> {
     let bytes = files::read(path, SPIRV_LIMIT)?;
     let words = reflect::words(&bytes).map_err(|error| error.about(path.display()))?;
-    Ok(Spirv { words, compiler: "spirv", options: String::new(), optimised: true, notes: Vec::new() })
+    Ok(Spirv { words, compiler: "spirv".into(), options: String::new(), optimised: true, notes: Vec::new() })
 }
 
 /// The entry points of GLSL or HLSL text, each with its stage or with why it has none. An include has no entry points.
@@ -167,9 +176,8 @@ fn hlsl_entry_points(
 }
 
 impl ResolvedSource<'_> {
-    /// Compiles the entry point: HLSL with dxc if that is installed, and anything else with shaderc.
-    /// Returns `None` if the preprocessor leaves no such entry point.
-    #[cfg_attr(not(feature = "glsl"), expect(unused_variables, reason = "only shaderc has the choice"))]
+    /// Compiles the entry point: with the compiler that the user named, or else HLSL with dxc if that is installed,
+    /// and anything else with shaderc. Returns `None` if shaderc's preprocessor leaves no such entry point.
     pub fn compile(&self, optimise: Optimise) -> Result<Option<Spirv>> {
         let path = self.file.path.display();
         let is_malformed = |text: &str| text.contains(['\0', '\n']);
@@ -181,44 +189,30 @@ impl ResolvedSource<'_> {
             )));
         }
 
-        if self.language == Language::Hlsl {
-            if let Ok(dxc) = which::which("dxc") {
-                return hlsl::compile_with_dxc(&dxc, self).map(Some);
-            }
-            if hlsl::needs_dxc(self.stage) {
-                let stage = self.stage.prose_name();
-                return Err(Error::Environment(format!(
-                    "{path}: HLSL's {stage} shaders need dxc on PATH; it comes with the Vulkan SDK"
-                )));
-            }
+        let program = CompilerProgram::for_file(self.file, self.language)?;
+        if let Some(dxc) = program.as_ref().filter(|program| program.kind == CompilerKind::Dxc) {
+            return hlsl::compile_with_dxc(dxc, self).map(Some);
+        }
+        if self.language == Language::Hlsl && hlsl::needs_dxc(self.stage) {
+            let stage = self.stage.prose_name();
+            let is_named = self.file.compiler_choice.compiler.is_some();
+            let remedy = if is_named { "as their `compiler`" } else { "on PATH" };
+            return Err(Error::Environment(format!(
+                "{path}: HLSL's {stage} shaders need dxc {remedy}; it comes with the Vulkan SDK"
+            )));
+        }
+        if let Some(program) = &program {
+            return glsl_programs::compile(program, self, optimise).map(Some);
         }
 
         #[cfg(feature = "glsl")]
         return glsl::compile(self, optimise);
         #[cfg(not(feature = "glsl"))]
         Err(Error::Environment(format!(
-            "{path}: this vkarms was built without shaderc; build it with `--features glsl`, or give it SPIR-V"
+            "{path}: this vkarms was built without shaderc; build it with `--features glsl`, give it SPIR-V, \
+             or set `compiler = \"glslc\"` in a bench file's pass or a list of variants"
         )))
     }
-}
-
-/// Runs a compiler that takes `-D` and `-I`, and that writes SPIR-V to the file named after `output_flag`.
-fn run_compiler(mut command: Command, output_flag: &str, file: &ShaderFile) -> Result<Spirv> {
-    let folder = tempfile::tempdir().map_err(Error::io(&std::env::temp_dir()))?;
-    let output_path = folder.path().join("out.spv");
-    command.arg(output_flag).arg(&output_path);
-    command.args(file.defines.iter().map(|(name, value)| format!("-D{name}={value}")));
-    for include_folder in &file.includes {
-        command.arg("-I").arg(include_folder);
-    }
-    // The leading `./` keeps a name from being read as a flag.
-    command.arg(Path::new(".").join(&file.path));
-
-    let output = command.output().map_err(Error::io(Path::new(command.get_program())))?;
-    if !output.status.success() {
-        return Err(compile_error(&file.path, &String::from_utf8_lossy(&output.stderr), None));
-    }
-    read_spirv(&output_path)
 }
 
 /// Reads a WGSL file, and makes plain WGSL of whichever dialect it is in.
