@@ -227,6 +227,11 @@ impl<'a> PoolThread<'a> {
         both
     }
 
+    /// The options at the place of the current job.
+    pub fn options(&self) -> &Targets {
+        self.options
+    }
+
     /// The current target, unless it did not open.
     pub fn target(&self) -> Option<&Target> {
         let key = TargetWorkerKey { choice: self.current.clone(), keeps_lines: false };

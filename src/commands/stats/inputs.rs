@@ -163,6 +163,7 @@ impl<'a> JobListBuilder<'a> {
             entry: options.entry.clone(),
             defines: parse_settings(&options.defines, "-D", Some(""))?,
             includes: options.includes.clone(),
+            ..ShaderFile::default()
         };
         let request_template = CompileRequest {
             shared_constants: parse_settings(&options.constants, "--spec", None)?,

@@ -53,6 +53,15 @@ pub struct BuiltJob {
     result: JobResult,
 }
 
+impl BuiltJob {
+    /// Whether every entry point compiled.
+    pub fn is_complete(&self) -> bool {
+        self.result.errors.is_empty()
+            && self.result.skipped.is_empty()
+            && self.result.possible_include.is_none()
+    }
+}
+
 impl StatsJob {
     /// Compiles the job for the thread's target. `keeps_representations` asks the driver for its internal
     /// representations too, such as the assembly.
@@ -126,7 +135,7 @@ impl StatsJob {
         }
         compiler.build(&request).unwrap_or_else(|error| CompileResult {
             entries: vec![(None, Err(error.into()))],
-            applied: Vec::new(),
+            ..CompileResult::default()
         })
     }
 
@@ -136,6 +145,18 @@ impl StatsJob {
         thread: &mut PoolThread,
         built: BuiltJob,
         keeps_representations: bool,
+    ) -> JobResult {
+        self.inspect_with(thread, built, |thread, stages| {
+            thread.inspect(stages, self.subgroups, PipelineState::default(), keeps_representations)
+        })
+    }
+
+    /// Does what [`Self::inspect`] does, but has `rows_of` give the rows for the modules of each pipeline.
+    pub fn inspect_with(
+        &self,
+        thread: &mut PoolThread,
+        built: BuiltJob,
+        mut rows_of: impl FnMut(&mut PoolThread, Vec<Module>) -> crate::Result<Vec<InspectedRow>>,
     ) -> JobResult {
         let BuiltJob { modules, mut result } = built;
         let target = thread.target().map(|target| target.name.clone());
@@ -153,7 +174,7 @@ impl StatsJob {
         };
         for stages in pipelines {
             let entry = if is_linked { None } else { Some(stages[0].entry.clone()) };
-            match thread.inspect(stages, self.subgroups, PipelineState::default(), keeps_representations) {
+            match rows_of(thread, stages) {
                 Ok(rows) => result.rows.extend(rows),
                 Err(Error::Interrupted) => break,
                 Err(error) => {
@@ -161,17 +182,23 @@ impl StatsJob {
                 }
             }
         }
+        self.name_rows(&mut result, target.as_deref());
+        result
+    }
 
+    /// Gives each row of a result its relative path and variant, and lists any failure to disassemble it as an error.
+    pub fn name_rows(&self, result: &mut JobResult, target: Option<&str>) {
         for (row, _) in &mut result.rows {
             let source = self.sources.iter().find(|source| source.request.kernel.to_string() == row.name);
             row.relative_path = source.and_then(|source| source.relative_path.clone());
             row.variant.clone_from(&self.variant);
             // The shader keeps its row, so the problem names no file. All shaders with the same cause then share one.
             if let Some(message) = &row.listing_error {
-                result.errors.push(Problem { target: target.clone(), ..Problem::new(message) });
+                result
+                    .errors
+                    .push(Problem { target: target.map(Into::into), ..Problem::new(message) });
             }
         }
-        result
     }
 
     /// Saves the rows' internal representations if there is an `isa_writer`, and then frees them in any case.
@@ -188,7 +215,7 @@ impl StatsJob {
     }
 
     /// The record's entries for an error. Each of the job's sources gets one, since none of them will have a row.
-    fn problems(&self, entry: Option<&str>, target: Option<&str>, error: &Error) -> Vec<Problem> {
+    pub fn problems(&self, entry: Option<&str>, target: Option<&str>, error: &Error) -> Vec<Problem> {
         let problem = |source: &StageSource| Problem {
             relative_path: source.relative_path.clone(),
             entry: entry.map(Into::into),
