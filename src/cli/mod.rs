@@ -27,7 +27,7 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 use self::arguments::capture::CaptureArgs;
 use self::arguments::device::CalibrateArgs;
 use self::arguments::running::{CrossArgs, SelectionArgs};
-use self::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
+use self::arguments::shaders::{ExplainArgs, LoweringArgs, StatsCommandArgs};
 use self::records::RecordArgs;
 use crate::Result;
 
@@ -51,7 +51,7 @@ enum Command {
     /// Run one arm of a built-in suite on your data, and print its output
     Run(run::RunArgs),
     /// Show registers, scratch and occupancy for any shader
-    Stats(RecordArgs<StatsArgs>),
+    Stats(RecordArgs<StatsCommandArgs>),
     /// Show which source lines use a shader's registers, or how that differs between two shaders
     Explain(RecordArgs<ExplainArgs>),
     /// Profile the pipelines of any Vulkan program, and extract its dispatches as bench files

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use super::arguments::capture::CaptureArgs;
 use super::arguments::device::CalibrateArgs;
 use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
-use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
+use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsCommandArgs};
 use super::output::{Destination, WrongCount};
 use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
@@ -122,8 +122,8 @@ pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Res
     output.emit(&Document::Lowering(record), WrongCount::of(count, "wrong build"))
 }
 
-pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
-    let mut options = stats::Options::from(options);
+pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Result<CommandStatus> {
+    let mut options = stats::Options::try_from(options)?;
     output.check(|| stats_inputs(&options))?;
     options.targets.worker = worker_program();
 

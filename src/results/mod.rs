@@ -19,6 +19,7 @@ mod measurement;
 mod nullable;
 mod peer;
 mod profile;
+mod reuse;
 mod stats;
 mod tune;
 
@@ -36,6 +37,7 @@ pub use machine_code::*;
 pub use measurement::*;
 pub use peer::*;
 pub use profile::*;
+pub use reuse::*;
 pub use stats::*;
 pub use tune::*;
 

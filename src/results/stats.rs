@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Envelope, InstructionMix};
+use super::{Device, Envelope, InstructionMix, ReuseKeys, Reused};
 
 /// One run of `stats`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +31,11 @@ pub struct Stats {
     pub relative_includes: Vec<String>,
     /// How long the run took.
     pub effort: Effort,
+    /// What was copied from the base, if the run had one.
+    pub reused: Option<Reused>,
+    /// What lets a later run take this one as its base.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reuse_keys: Option<ReuseKeys>,
 }
 
 super::reads_as!(Stats, envelope: Envelope);

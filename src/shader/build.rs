@@ -8,7 +8,9 @@ use super::compile::{self, AS_WRITTEN, Expanded, Optimise, ResolvedSource, Sourc
 use super::lines::{self, MarkerPlaces};
 use super::reflect::{self, ParsedModule, SpecConstant};
 use super::twin::TwinFinder;
-use super::{CompileRequest, CompileResult, Compiler, Memo, Purpose, Toolchain, builtin, external, tint};
+use super::{
+    CompileRequest, CompileResult, Compiler, Memo, Purpose, Toolchain, builtin, digest, external, tint,
+};
 use crate::error::ErrorRecord;
 use crate::plan::{CompilerChoice, Constants, KernelSource, Language, Module, Placement, ShaderFile, Stage};
 use crate::{Error, Progress, Result, saving};
@@ -21,6 +23,9 @@ const UNOPTIMISED_NOTE: &str = "'s optimiser failed on it, so the driver was giv
 ///
 /// Compilers can crash or hang on a user's shader, so commands call this in a worker.
 pub fn build(request: &CompileRequest, memo: &mut Memo, progress: &dyn Progress) -> CompileResult {
+    if request.purpose == Purpose::Digest {
+        return CompileResult { digest: digest::of(request), ..CompileResult::default() };
+    }
     let mut builder = ModuleBuilder { request, memo, progress, result: CompileResult::default() };
     match &request.kernel {
         KernelSource::Builtin(name) => {

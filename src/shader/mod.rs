@@ -10,6 +10,7 @@ mod build;
 pub mod build_id;
 pub mod builtin;
 pub mod compile;
+mod digest;
 mod external;
 pub mod generate;
 pub mod instrument;

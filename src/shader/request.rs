@@ -41,6 +41,8 @@ pub enum Purpose {
     Hazards,
     /// To tell which source line each instruction comes from. The modules have a line table.
     Lines,
+    /// To tell whether the modules would differ from those of another run. None is made, and the result has a digest.
+    Digest,
 }
 
 /// What compiling one request gave.
@@ -51,6 +53,8 @@ pub struct CompileResult {
     pub entries: Vec<(Option<String>, Result<Module, ErrorRecord>)>,
     /// The keys of the request's shared constants that the shader declares.
     pub applied: Vec<String>,
+    /// For [`Purpose::Digest`]: the digest of all that the modules depend on, if that can be known.
+    pub digest: Option<String>,
 }
 
 /// Whatever turns requests into modules: this process, or workers.

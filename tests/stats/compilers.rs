@@ -241,12 +241,15 @@ fn rust_code_may_name_a_path_but_a_file_that_it_loads_may_not() {
         .arm("old", kernel)
         .verify()
         .unwrap();
-    results.check().unwrap();
+    results.assert_verified();
     assert_eq!(Path::new(&results.record.results[0].compiler), old_glslc());
 
     let folder = project();
     folder.write("bench.toml", BENCH.replace("\"shaderc\"", "\"bin/glslc-2023\""));
     let loaded = Experiment::load(folder.path().join("bench.toml")).unwrap();
-    let refusal = loaded.verify().and_then(|results| results.check()).unwrap_err();
-    assert!(refusal.to_string().contains(ALLOW_PATHS), "{refusal}");
+    let refusal = match loaded.verify() {
+        Ok(results) => results.why_not_verified().concat(),
+        Err(error) => error.to_string(),
+    };
+    assert!(refusal.contains(ALLOW_PATHS), "{refusal}");
 }

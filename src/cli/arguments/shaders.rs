@@ -1,11 +1,13 @@
 //! The flags of the commands that compile shaders.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::device::{DeviceArgs, TargetArgs};
 use super::running::BenchFileArgs;
+use crate::results::Document;
 use crate::stats::Order;
-use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
+use crate::{Error, Language, Result, Stage, Toolchain, explain, lowering, stats, suites};
 
 /// Replaces the help of `--target` for `explain`, which learns more from some drivers than from others.
 const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, such as gfx1201 or steamdeck, or `live` if \
@@ -76,8 +78,38 @@ impl From<StatsArgs> for stats::Options {
             compilers: args.compilers,
             sort: args.sort,
             isa: args.isa,
+            base: None,
             targets: args.targets.into(),
         }
+    }
+}
+
+// The flags that `stats` shares with `explain`, and its own.
+#[derive(clap::Args)]
+pub struct StatsCommandArgs {
+    /// An earlier result of `stats`. Its rows are copied for shaders whose source or module, settings and driver have
+    /// not changed, and only the rest is compiled
+    #[arg(long, value_name = "FILE.json")]
+    pub base: Option<PathBuf>,
+    #[command(flatten)]
+    pub shaders: StatsArgs,
+}
+
+impl TryFrom<StatsCommandArgs> for stats::Options {
+    type Error = Error;
+
+    fn try_from(args: StatsCommandArgs) -> Result<Self> {
+        let mut options = Self::from(args.shaders);
+        if let Some(path) = &args.base {
+            let document = Document::load(path)?;
+            let Document::Stats(base) = document else {
+                let why =
+                    format!("it is a result of `{}`; give --base a result of `stats`", document.command());
+                return Err(Error::Input(why).about(path.display()));
+            };
+            options.base = Some(Arc::new(base));
+        }
+        Ok(options)
     }
 }
 

@@ -5,20 +5,23 @@
 //! itself: see [`Targets::worker`].
 
 // `inputs` turns paths into jobs, and `jobs` compiles one job for one target. `run` shares the jobs among
-// the workers and merges their results into the record.
+// the workers and merges their results into the record. `reuse` spares the jobs what an earlier run has compiled.
 mod devices;
 mod includes;
 mod inputs;
 mod isa;
 mod jobs;
+mod reuse;
 mod run;
 mod settings;
 
 use std::cmp::Ordering;
 use std::path::PathBuf;
+use std::sync::Arc;
 
 pub use self::devices::{Devices, devices};
 pub(super) use self::jobs::{JobResult, StatsJob};
+use self::reuse::Reuser;
 pub(super) use self::run::run_jobs;
 pub(super) use self::settings::parse_settings;
 use crate::plan::{Language, Stage};
@@ -58,6 +61,9 @@ pub struct Options {
     pub sort: Option<Order>,
     /// Save the driver's internal representations, such as its assembly, under this folder.
     pub isa: Option<PathBuf>,
+    /// An earlier run, whose rows are copied for whatever has the same source or module, settings and driver.
+    /// [`Stats::reused`] counts them. Only [`stats`] reads this.
+    pub base: Option<Arc<Stats>>,
     /// The live device or the offline targets to compile for.
     pub targets: Targets,
 }
@@ -104,10 +110,12 @@ impl Order {
 
 /// Compiles every shader for every target. A failure is listed in the record's `errors`, and the rest goes on.
 pub fn stats(options: &Options, progress: &dyn Progress) -> Result<Stats> {
-    let (record, _) = run_jobs(options, progress, |thread, job| {
-        let result = job.run(thread, options.isa.is_some());
+    let reuser = Reuser::new(options);
+    let (mut record, _) = run_jobs(options, progress, |thread, job| {
+        let result = reuser.run(thread, job);
         let no_extras = vec![(); result.rows.len()];
         (no_extras, result)
     })?;
+    reuser.finish(&mut record);
     Ok(record)
 }

@@ -11,6 +11,13 @@ use crate::words::{counted, listed};
 const MAX_NAMED_SHADERS: usize = 3;
 
 pub fn finding(record: &Stats) -> String {
+    let worst = worst_shaders(record);
+    let Some(reused) = record.reused else { return worst };
+    let rows = counted(record.pipelines.len(), "row");
+    format!("Reused {} of {rows} from the base.\n{worst}", reused.rows)
+}
+
+fn worst_shaders(record: &Stats) -> String {
     let mut rows = rows_with_short_names(&record.pipelines);
     rows.retain(|(row, _)| row.registers.is_some());
     if rows.is_empty() {
