@@ -35,6 +35,7 @@ pub fn tables(record: &Stats) -> Vec<Table> {
         main.lead.push(format!("Every shader is in {folder}"));
     }
     main.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
+    main.notes.extend(problems::warnings(&record.warnings));
 
     let mut tables = vec![main];
     tables.extend(super::machine_code::tables(&record.pipelines));
