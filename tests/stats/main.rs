@@ -12,6 +12,8 @@ mod explain;
 #[cfg(target_os = "linux")]
 mod install;
 mod newer;
+#[cfg(unix)]
+mod reuse;
 mod rows;
 mod sources;
 mod stages;
