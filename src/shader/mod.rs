@@ -7,8 +7,10 @@
 pub mod adapt;
 pub mod added;
 mod build;
+pub mod build_id;
 pub mod builtin;
 pub mod compile;
+mod digest;
 mod external;
 pub mod generate;
 pub mod instrument;
