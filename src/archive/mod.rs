@@ -24,8 +24,7 @@ use std::path::{Path, PathBuf};
 
 use serde_json::Value;
 
-pub use self::error::EntryError;
-use self::error::EntryFault;
+use self::error::{EntryError, EntryFault};
 use self::index::ArchiveIndex;
 pub use self::listing::{ContentDigest, ListedPipeline};
 pub use self::loading::EntryCache;

@@ -13,6 +13,11 @@ use crate::saving::{self, Inputs};
 use crate::table::Table;
 use crate::{Error, Result, results};
 
+/// Up to this many errors are all printed. A damaged archive can have one for each of its pipelines.
+const MAX_ERRORS: usize = 200;
+/// How many are printed of more than that.
+const SHOWN_OF_MANY_ERRORS: usize = 20;
+
 // The output flags of every command that makes a record.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -110,7 +115,7 @@ impl Destination {
 
         let screen = self.screen.stdout();
         if self.json {
-            outcomes.push(print(&document.to_json()));
+            outcomes.push(print_with(|stdout| document.write_json(stdout)));
         } else {
             let mut text = pressure_diagnostics::render(document, screen);
             text += &tables::machine_code::render_listings(document, screen);
@@ -122,8 +127,16 @@ impl Destination {
         }
 
         let errors = problems::errors(document);
-        for error in &errors {
+        let shown_count =
+            if self.screen.wide || errors.len() <= MAX_ERRORS { errors.len() } else { SHOWN_OF_MANY_ERRORS };
+        for error in &errors[..shown_count] {
             print_to_stderr(&format!("error: {error}"));
+        }
+        if shown_count < errors.len() {
+            let count = errors.len() - shown_count;
+            print_to_stderr(&format!(
+                "error: {count} more errors; --wide prints them all, and -o FILE.json saves them"
+            ));
         }
         let summary_is_seen = !self.json && screen::stdout_is_terminal();
         if wrong.count > 0 && !summary_is_seen {
@@ -155,8 +168,13 @@ fn save(document: &Document, path: &Path) -> Result<()> {
 
 /// Writes to standard output. A reader that has stopped listening, such as `head`, is no error.
 pub fn print(text: &str) -> Result<()> {
+    print_with(|stdout| stdout.write_all(text.as_bytes()))
+}
+
+/// Does what [`print`] does, with whatever `write` writes.
+fn print_with(write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
     let mut stdout = anstream::stdout().lock();
-    match stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush()) {
+    match write(&mut stdout).and_then(|()| stdout.flush()) {
         Err(error) if error.kind() != ErrorKind::BrokenPipe => {
             Err(Error::io(Path::new("standard output"))(error))
         }

@@ -11,7 +11,7 @@ use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
-use crate::report::tables::bench::first_run_tables;
+use crate::report::tables::{self, bench::first_run_tables};
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
 
@@ -128,7 +128,12 @@ pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Re
     options.targets.worker = worker_program();
 
     let record = stats::stats(&options, &TerminalProgress::start())?;
-    output.emit(&Document::Stats(record), WrongCount::default())
+    let tables = if output.screen.wide {
+        tables::stats::tables(&record)
+    } else {
+        tables::stats::short_tables(&record, options.sort.is_some())
+    };
+    output.emit_with_tables(&Document::Stats(record), || tables, WrongCount::default())
 }
 
 pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {

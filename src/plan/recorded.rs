@@ -12,6 +12,9 @@ use serde_json::Value;
 
 use super::{Contents, Inspection, Module};
 
+/// What a recorded module's row has as its compiler, which an archive does not name.
+pub const ARCHIVE_COMPILER: &str = "archive";
+
 /// What an entry of an archive holds.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum RecordedKind {

@@ -182,6 +182,9 @@ pub fn shader_name(row: &Pipeline) -> String {
     if let Some(variant) = &row.variant {
         name += &format!(" {variant}");
     }
+    if row.is_from_archive() {
+        return format!("{name} {}", row.stage);
+    }
 
     let is_usual_compiler = match row.compiler.as_str() {
         "shaderc" | "spirv" | "dxc" | "slangc" => true,

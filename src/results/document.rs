@@ -1,5 +1,6 @@
 //! A record as it is saved: one JSON document that names its format and its command.
 
+use std::io::{BufWriter, Write};
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
@@ -18,8 +19,19 @@ pub const FORMAT: u64 = 2;
 const FILE_LIMIT: u64 = 512 * files::MIB;
 
 /// A saved [`Document`], as a kind of output.
-pub(crate) const JSON: OutputKind =
-    OutputKind { name: "results from vkarms", recognises: |bytes| is_json_with(bytes, &["command", "date"]) };
+pub(crate) const JSON: OutputKind = OutputKind {
+    name: "results from vkarms",
+    recognises: |bytes| has_own_start(bytes) || is_json_with(bytes, &["command", "date"]),
+};
+
+/// Whether a file starts exactly as a record of `stats` does, which is the only kind that gets large.
+fn has_own_start(bytes: &[u8]) -> bool {
+    let mut fields = bytes.split(|&byte| byte == b',');
+    let starts = [r#"{"format":"#, r#""version":""#, r#""command":"stats""#, r#""date":""#];
+    starts
+        .iter()
+        .all(|start| fields.next().is_some_and(|field| field.starts_with(start.as_bytes())))
+}
 
 /// Whether a file is a JSON document from vkarms that has these fields.
 pub(crate) fn is_json_with(bytes: &[u8], fields: &[&str]) -> bool {
@@ -132,6 +144,10 @@ impl Document {
                 path.display()
             )));
         }
+        // Read as one of several kinds, a record is first copied whole, which for a game's archive takes gigabytes.
+        if format == FORMAT && command.as_deref() == Some("stats") {
+            return serde_json::from_str(&text).map(Self::Stats).map_err(refuse);
+        }
         let is_suite_record = command.is_some_and(|command| !COMMANDS.contains(&command.as_str()));
         if format == FORMAT && !is_suite_record {
             return serde_json::from_str(&text).map_err(refuse);
@@ -187,7 +203,15 @@ impl Document {
 
     /// Writes the record as JSON, atomically. An existing file is replaced only if it is empty or holds results too.
     pub fn save(&self, path: impl AsRef<Path>) -> Result<()> {
-        JSON.write(path.as_ref(), self.to_json())
+        JSON.write_with(path.as_ref(), |file| self.write_json(file))
+    }
+
+    /// Writes what [`Self::to_json`] gives, without holding it all in memory.
+    pub(crate) fn write_json(&self, output: impl Write) -> std::io::Result<()> {
+        let mut output = BufWriter::with_capacity(1 << 16, output);
+        serde_json::to_writer(&mut output, &VersionedDocument::of(self))?;
+        output.write_all(b"\n")?;
+        output.flush()
     }
 
     /// The JSON that `--json` prints.
@@ -196,15 +220,22 @@ impl Document {
     }
 }
 
-/// Any command's output as one JSON document, headed by the format and the program's version.
-pub(crate) fn to_json(body: &impl Serialize) -> String {
-    #[derive(Serialize)]
-    struct VersionedDocument<T> {
-        format: u64,
-        version: &'static str,
-        #[serde(flatten)]
-        body: T,
+/// Any command's output, headed by the format and the program's version.
+#[derive(Serialize)]
+struct VersionedDocument<T> {
+    format: u64,
+    version: &'static str,
+    #[serde(flatten)]
+    body: T,
+}
+
+impl<T> VersionedDocument<T> {
+    fn of(body: T) -> Self {
+        Self { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body }
     }
-    let document = VersionedDocument { format: FORMAT, version: env!("CARGO_PKG_VERSION"), body };
-    serde_json::to_string(&document).expect("records have only string keys") + "\n"
+}
+
+/// Any command's output as one JSON document.
+pub(crate) fn to_json(body: &impl Serialize) -> String {
+    serde_json::to_string(&VersionedDocument::of(body)).expect("records have only string keys") + "\n"
 }

@@ -3,6 +3,7 @@
 //! Every record has an [`Envelope`], with its date, its devices and its [`Problem`]s. Each run of an arm in a
 //! case is a [`Measurement`], whichever command made it. A [`Document`] holds any record, and loads and saves it.
 
+mod archive;
 mod bench;
 mod calibration;
 mod capture;
@@ -19,10 +20,12 @@ mod measurement;
 mod nullable;
 mod peer;
 mod profile;
+mod raw_statistics;
 mod reuse;
 mod stats;
 mod tune;
 
+pub use archive::*;
 pub use bench::*;
 pub use calibration::*;
 pub use capture::*;
@@ -37,6 +40,7 @@ pub use machine_code::*;
 pub use measurement::*;
 pub use peer::*;
 pub use profile::*;
+pub use raw_statistics::*;
 pub use reuse::*;
 pub use stats::*;
 pub use tune::*;

@@ -3,10 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use indexmap::IndexMap;
 use serde::{Deserialize, Serialize};
 
-use super::{Device, Envelope, InstructionMix, ReuseKeys, Reused};
+use super::{
+    ArchiveSummary, Device, DuplicatePipeline, Envelope, InstructionMix, RawStatistics, ReuseKeys, Reused,
+};
 
 /// One run of `stats`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -29,6 +30,9 @@ pub struct Stats {
     /// The files of `includes`, each named as in [`Pipeline::relative_path`].
     #[serde(skip_serializing_if = "Vec::is_empty")]
     pub relative_includes: Vec<String>,
+    /// The Fossilize archives that were read.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub archives: Vec<ArchiveSummary>,
     /// How long the run took.
     pub effort: Effort,
     /// What was copied from the base, if the run had one.
@@ -68,7 +72,7 @@ pub struct Effort {
     pub workers: usize,
     /// Wall time until the workers had their devices, over all targets.
     pub startup_ms: f64,
-    /// Wall time from then until the end.
+    /// The rest of the wall time, with that for finding the shaders and reading archives.
     pub wall_ms: f64,
     /// Time inside drivers' calls, over all workers.
     pub driver_ms: f64,
@@ -123,8 +127,11 @@ pub struct Pipeline {
     pub relative_path: Option<String>,
     /// The entry point.
     pub entry: String,
-    /// The variant's name in a list of variants.
+    /// The variant's name in a list of variants, or the pipeline's hash in an archive.
     pub variant: Option<String>,
+    /// The identical pipelines in the run's archives, which have no rows of their own.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub duplicates: Vec<DuplicatePipeline>,
     /// The device, or the offline target.
     pub target: String,
     /// The name of the [`Place`](crate::Place) where it was compiled, if the run names its places.
@@ -200,7 +207,7 @@ pub struct Pipeline {
     /// What was changed or assumed to get this row.
     pub notes: Vec<String>,
     /// Every statistic as the driver gave it.
-    pub raw: IndexMap<String, serde_json::Value>,
+    pub raw: RawStatistics,
 }
 
 /// The source file of a built-in kernel: its name without the variant.
@@ -245,6 +252,19 @@ impl Pipeline {
     /// Whether the shader is a user's file, and not a built-in kernel. Only a user's file has a path.
     pub(crate) fn is_users_file(&self) -> bool {
         self.relative_path.is_some()
+    }
+
+    /// Whether the row is for a pipeline from a Fossilize archive.
+    pub(crate) fn is_from_archive(&self) -> bool {
+        self.compiler == crate::plan::ARCHIVE_COMPILER
+    }
+
+    /// The row's name. That of an archive is followed by the pipeline's hash and the stage, since it has many shaders.
+    pub(crate) fn name_with_pipeline(&self) -> String {
+        match &self.variant {
+            Some(hash) if self.is_from_archive() => format!("{} {hash} {}", self.name, self.stage),
+            _ => self.name.clone(),
+        }
     }
 
     /// Whether the shader keeps any data in private memory.

@@ -3,6 +3,8 @@
 //! An existing file is replaced only if it looks like the same kind of output, so a mistyped name destroys nothing
 //! else.
 
+use std::fs::File;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 
 use super::Inputs;
@@ -11,6 +13,8 @@ use crate::{Error, Result, files};
 
 /// No output is larger, so a larger file is not read to see what it is.
 const OUTPUT_LIMIT: u64 = 512 * files::MIB;
+/// A larger file is read whole only if this much of its start is not enough to recognise it.
+const START_BYTES: u64 = 4 * files::MIB;
 /// As many links as Linux follows in one path.
 const LINK_LIMIT: usize = 40;
 
@@ -19,7 +23,7 @@ const LINK_LIMIT: usize = 40;
 pub struct OutputKind {
     /// What the kind is called after "does not look like", such as "a patch from vkarms".
     pub name: &'static str,
-    /// Whether a file with these bytes is of this kind.
+    /// Whether a file with these bytes is of this kind. Of a large file, it is first given only the start.
     pub recognises: fn(&[u8]) -> bool,
 }
 
@@ -38,11 +42,18 @@ impl OutputKind {
     /// Writes the file, and creates its folder. An existing file is replaced in one step, so a failure leaves it
     /// whole.
     pub fn write(self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        self.write_with(path, |file| file.write_all(bytes.as_ref()))
+    }
+
+    /// Does what [`Self::write`] does, for contents that are too large to be put together in memory first.
+    pub fn write_with(self, path: &Path, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<()> {
         if is_stream(path) {
-            return std::fs::write(path, bytes).map_err(Error::io(path));
+            return File::create(path)
+                .and_then(|mut file| write(&mut file))
+                .map_err(Error::io(path));
         }
         self.check_contents(path)?;
-        StagedFile::new(&follow_links(path), bytes.as_ref())?.replace()
+        StagedFile::from_writer(&follow_links(path), write)?.replace()
     }
 
     /// Deletes a file of this kind.
@@ -59,6 +70,7 @@ impl OutputKind {
         }
         let is_of_kind = match metadata.len() {
             0 => true,
+            length if length > START_BYTES && (self.recognises)(&read_start(path)?) => true,
             1..=OUTPUT_LIMIT => (self.recognises)(&files::read(path, OUTPUT_LIMIT)?),
             _ => false,
         };
@@ -71,6 +83,13 @@ impl OutputKind {
             self.name
         )))
     }
+}
+
+fn read_start(path: &Path) -> Result<Vec<u8>> {
+    let mut start = Vec::new();
+    let read = File::open(path).and_then(|file| file.take(START_BYTES).read_to_end(&mut start));
+    read.map_err(Error::io(path))?;
+    Ok(start)
 }
 
 /// Whether a path leads to a pipe or a device, which is written to and never replaced.

@@ -17,7 +17,12 @@ pub struct StagedFile {
 impl StagedFile {
     /// Writes `bytes` to a temporary file in the folder of `path`, and creates that folder if necessary.
     pub fn new(path: &Path, bytes: &[u8]) -> Result<Self> {
-        let temporary = write_beside(path, bytes).map_err(Error::io(path))?;
+        Self::from_writer(path, |file| file.write_all(bytes))
+    }
+
+    /// Does what [`Self::new`] does, with whatever `write` writes.
+    pub fn from_writer(path: &Path, write: impl FnOnce(&mut File) -> std::io::Result<()>) -> Result<Self> {
+        let temporary = write_beside(path, write).map_err(Error::io(path))?;
         Ok(Self { temporary, path: path.into() })
     }
 
@@ -36,7 +41,10 @@ impl StagedFile {
     }
 }
 
-fn write_beside(path: &Path, bytes: &[u8]) -> std::io::Result<TempPath> {
+fn write_beside(
+    path: &Path,
+    write: impl FnOnce(&mut File) -> std::io::Result<()>,
+) -> std::io::Result<TempPath> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty());
     let folder = folder.unwrap_or(Path::new("."));
     std::fs::create_dir_all(folder)?;
@@ -46,6 +54,6 @@ fn write_beside(path: &Path, bytes: &[u8]) -> std::io::Result<TempPath> {
     if let Ok(old) = path.metadata() {
         _ = file.as_file().set_permissions(old.permissions());
     }
-    file.as_file_mut().write_all(bytes)?;
+    write(file.as_file_mut())?;
     Ok(file.into_temp_path())
 }

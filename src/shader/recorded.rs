@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use super::lines;
 use super::reflect::{self, ParsedModule};
-use crate::plan::{Constants, KernelSource, Module, RecordedModule, ShaderFile, Stage};
+use crate::plan::{ARCHIVE_COMPILER, Constants, KernelSource, Module, RecordedModule, ShaderFile, Stage};
 use crate::recent::SizedCache;
 use crate::{Error, Result};
 
-/// What a recorded module's row has as its compiler, which the archive does not name.
-pub const ARCHIVE_COMPILER: &str = "archive";
 /// About how many times its length a module takes in memory, with its index or its reflection.
 const MEMORY_GROWTH: usize = 4;
 

@@ -79,7 +79,7 @@ fn explain_failure(
 ) -> Error {
     let (culprit, advice) = match request {
         WorkerRequest::Build(_) => ("the shader compiler", ""),
-        WorkerRequest::Inspect { .. } | WorkerRequest::Load { .. } => {
+        WorkerRequest::Inspect { .. } | WorkerRequest::Replay(..) | WorkerRequest::Load { .. } => {
             ("the driver", "; see whether spirv-val accepts it")
         }
         _ => ("the driver", ""),

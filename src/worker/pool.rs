@@ -12,7 +12,10 @@ use indexmap::IndexSet;
 use super::disassembly;
 use super::targets::{TargetChoice, TargetError, TargetWorker, Targets};
 use super::{Launcher, ShaderCompiler};
-use crate::plan::{Module, PipelineState, StageFamily, SubgroupRequest};
+use crate::plan::{
+    Inspection, LineTable, Module, PipelineSpec, PipelineState, RecordedKind, RecordedPipeline,
+    ReplayOptions, Replayed, ReplayedStage, StageFamily, SubgroupRequest,
+};
 use crate::results::{Effort, Pipeline, Target};
 use crate::{Error, Progress, Result, hardware, shader};
 
@@ -58,6 +61,17 @@ pub struct PoolThread<'a> {
 struct TargetWorkerKey {
     choice: TargetChoice,
     keeps_lines: bool,
+}
+
+/// Which worker compiles a pipeline for a target.
+struct PipelineRoute {
+    /// The target itself, or the chip that stands in for it.
+    choice: TargetChoice,
+    keeps_lines: bool,
+    /// The target's own name.
+    target_name: String,
+    /// The notes that each of the pipeline's rows must carry.
+    notes: Vec<String>,
 }
 
 /// The work that the threads share. It has a *slot* for each job on each target, ordered by target.
@@ -269,6 +283,56 @@ impl<'a> PoolThread<'a> {
         let keeps_lines = pipeline.module().line_table.is_some();
         let is_graphics = pipeline.module().reflection.stage.family() == StageFamily::Graphics;
 
+        let route = self.route(is_graphics, keeps_lines)?;
+        let inspection = self
+            .worker_for(&route.choice, keeps_lines)?
+            .executor
+            .inspect(&pipeline, representations)?;
+        self.rows(&route, &pipeline, inspection)
+    }
+
+    /// Has the current target compile a pipeline from an archive. Returns its rows, of which each stage has at least one,
+    /// and with `wants_lines` its modules' line tables.
+    pub fn replay(
+        &mut self,
+        recorded: &RecordedPipeline,
+        wants_lines: bool,
+        representations: bool,
+    ) -> Result<(Vec<InspectedRow>, Vec<LineTable>)> {
+        let is_graphics = recorded.objects.iter().any(|(id, _)| id.kind == RecordedKind::GraphicsPipeline);
+        let route = self.route(is_graphics, wants_lines)?;
+        let options =
+            ReplayOptions { representations, lines: wants_lines, subgroup_size: self.options.device.wave };
+        let Replayed { stages, inspection } = self
+            .worker_for(&route.choice, wants_lines)?
+            .executor
+            .replay(recorded, options)?;
+
+        let mut modules = Vec::new();
+        let mut line_tables = Vec::new();
+        let mut digests = HashMap::new();
+        for ReplayedStage { mut module, digest } in stages {
+            digests.insert((module.reflection.stage.name(), module.entry.clone()), digest);
+            line_tables.extend(module.line_table.take());
+            modules.push(module);
+        }
+        let pipeline = PipelineSpec {
+            stages: modules,
+            partners: Vec::new(),
+            subgroups: SubgroupRequest::default(),
+            state: PipelineState::default(),
+        };
+
+        // The modules came back without their words, from which a row's hash is otherwise taken.
+        let mut rows = self.rows(&route, &pipeline, inspection)?;
+        for (row, _) in &mut rows {
+            row.module_hash = digests.get(&(row.stage.as_str(), row.entry.clone())).cloned();
+        }
+        Ok((rows, line_tables))
+    }
+
+    /// Finds the worker that is to compile a pipeline for the current target.
+    fn route(&mut self, is_graphics: bool, keeps_lines: bool) -> Result<PipelineRoute> {
         let mut choice = self.current.clone();
         let asked_for = self.worker_for(&choice, keeps_lines)?;
         let target_name = asked_for.target.name.clone();
@@ -281,22 +345,31 @@ impl<'a> PoolThread<'a> {
             return Err(Error::Unsupported("this RADV has no graphics pipelines for it".into()));
         }
 
-        let mut inspection = worker.executor.inspect(&pipeline, representations)?;
-        if let Some(note) = &worker.note {
-            inspection.notes.push(note.clone());
-        }
+        let mut notes: Vec<String> = worker.note.iter().cloned().collect();
         if let Some(chip) = stand_in {
-            inspection.notes.push(format!(
+            notes.push(format!(
                 "this RADV has no graphics pipelines for {target_name}, so {chip}, with the same shader cores, stood in"
             ));
         }
-        let rows = hardware::describe(&worker.target.device, &pipeline, &inspection);
+        Ok(PipelineRoute { choice, keeps_lines, target_name, notes })
+    }
+
+    /// Makes the rows for what a driver reported of a pipeline.
+    fn rows(
+        &mut self,
+        route: &PipelineRoute,
+        pipeline: &PipelineSpec,
+        mut inspection: Inspection,
+    ) -> Result<Vec<InspectedRow>> {
+        inspection.notes.extend(route.notes.iter().cloned());
+        let worker = self.worker_for(&route.choice, route.keeps_lines)?;
+        let rows = hardware::describe(&worker.target.device, pipeline, &inspection);
         self.effort.driver_ms += inspection.driver_ms;
 
         let mut inspected = Vec::new();
         for (mut row, (_, executable)) in rows
             .into_iter()
-            .zip(hardware::match_executables(&pipeline, &inspection.executables))
+            .zip(hardware::match_executables(pipeline, &inspection.executables))
         {
             let mut texts = executable
                 .map(|executable| executable.representations.clone())
@@ -307,7 +380,7 @@ impl<'a> PoolThread<'a> {
                 texts.push((hardware::ASSEMBLY_NAME.into(), listing));
             }
             inspected.push((
-                Pipeline { target: target_name.clone(), on: self.options.place.label(), ..row },
+                Pipeline { target: route.target_name.clone(), on: self.options.place.label(), ..row },
                 texts,
             ));
         }

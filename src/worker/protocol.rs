@@ -10,7 +10,10 @@ use super::environment::WorkerEnvironment;
 use crate::dawn::DawnExecutor;
 use crate::error::ErrorRecord;
 use crate::node::Toggles;
-use crate::plan::{Device, Executor, InitialFill, PipelineSpec, Plan, PlanId, ResourceId, Sample};
+use crate::plan::{
+    Device, Executor, InitialFill, PipelineSpec, Plan, PlanId, RecordedPipeline, ReplayOptions, ResourceId,
+    Sample,
+};
 use crate::results::Adapter;
 use crate::shader::twin::TwinFinder;
 use crate::vulkan::{self, DeviceOptions, VulkanExecutor};
@@ -40,6 +43,8 @@ pub enum WorkerRequest {
         pipeline: PipelineSpec,
         representations: bool,
     },
+    /// The code of the modules follows as raw bytes.
+    Replay(RecordedPipeline, ReplayOptions),
     Age,
     Prepare(Vec<Arc<PipelineSpec>>),
     Load {

@@ -12,8 +12,8 @@ use super::client::Worker;
 use super::place::waves;
 use super::protocol::{ExecutorSetup, OpenedDevice, WorkerRequest};
 use crate::plan::{
-    Contents, Counters, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId, ResourceId,
-    Sample, Words,
+    Contents, Counters, Device, Executor, InitialFill, Inspection, PipelineSpec, Plan, PlanId,
+    RecordedPipeline, ReplayOptions, Replayed, ResourceId, Sample, Words,
 };
 use crate::{Error, Progress, Result};
 
@@ -136,6 +136,25 @@ impl RemoteExecutor<'_> {
         self.worker.ask(request, Vec::new(), &names.join("; "))
     }
 
+    /// Makes a request that compiles one pipeline only to report on it.
+    fn ask_to_compile<T: DeserializeOwned>(
+        &mut self,
+        request: &WorkerRequest,
+        data: &[Contents],
+        subject: &str,
+    ) -> Result<T> {
+        loop {
+            self.ensure_loaded([])?;
+            let has_history = self.has_inspected;
+            self.has_inspected = true;
+            match self.worker.ask(request, data.into(), subject) {
+                // An earlier shader may have done the harm, so only a crash of a new worker is held against this one.
+                Err(Error::Crashed(_)) if has_history => {}
+                answer => return answer.map(|(answer, _)| answer),
+            }
+        }
+    }
+
     /// The same as [`Self::ask`], for a request that has no answer.
     fn tell(&mut self, request: &WorkerRequest, plans: &[PlanId]) -> Result<()> {
         self.ask::<()>(request, plans)?;
@@ -154,16 +173,12 @@ impl Executor for RemoteExecutor<'_> {
 
     fn inspect(&mut self, pipeline: &PipelineSpec, representations: bool) -> Result<Inspection> {
         let request = WorkerRequest::Inspect { pipeline: pipeline.clone(), representations };
-        loop {
-            self.ensure_loaded([])?;
-            let has_history = self.has_inspected;
-            self.has_inspected = true;
-            match self.worker.ask(&request, Vec::new(), &pipeline.to_string()) {
-                // An earlier shader may have done the harm, so only a crash of a new worker is held against this one.
-                Err(Error::Crashed(_)) if has_history => {}
-                answer => return answer.map(|(inspection, _)| inspection),
-            }
-        }
+        self.ask_to_compile(&request, &[], &pipeline.to_string())
+    }
+
+    fn replay(&mut self, pipeline: &RecordedPipeline, options: ReplayOptions) -> Result<Replayed> {
+        let code: Vec<Contents> = pipeline.modules.iter().map(|module| module.code.clone()).collect();
+        self.ask_to_compile(&WorkerRequest::Replay(pipeline.clone(), options), &code, &pipeline.archive)
     }
 
     fn evict_unused_pipelines(&mut self) {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::environment::WorkerEnvironment;
 use super::protocol::{MARKER, VERSION, WorkerReply, WorkerRequest};
 use crate::message::Message;
-use crate::plan::{Executor, Init, Plan, Words};
+use crate::plan::{Executor, Init, Plan, RecordedPipeline, Words};
 use crate::process;
 use crate::{Error, Progress, Result, files, shader};
 
@@ -116,6 +116,10 @@ impl Server {
             WorkerRequest::Inspect { pipeline, representations } => {
                 send_answer(self.executor()?.inspect(&pipeline, representations)?);
             }
+            WorkerRequest::Replay(mut pipeline, options) => {
+                attach_code(&mut pipeline, message);
+                send_answer(self.executor()?.replay(&pipeline, options)?);
+            }
             WorkerRequest::Age => {
                 self.executor()?.evict_unused_pipelines();
                 send_answer(());
@@ -190,6 +194,13 @@ fn attach_contents(plan: &mut Plan, content_lengths: Vec<usize>, mut message: Me
         if let Init::Data(contents) = &mut resource.init {
             *contents = message.bytes.split_off(message.bytes.len() - length).into();
         }
+    }
+}
+
+/// Gives a recorded pipeline's modules their code, which lies one after another in the raw bytes of its message.
+fn attach_code(pipeline: &mut RecordedPipeline, mut message: Message) {
+    for module in pipeline.modules.iter_mut().rev() {
+        module.code = message.bytes.split_off(message.bytes.len() - module.length).into();
     }
 }
 

@@ -16,8 +16,8 @@ const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, suc
 
 #[derive(clap::Args)]
 pub struct StatsArgs {
-    /// Shader files, folders, lists of variants or bench files (.toml), or built-in kernels such as
-    /// `sort` and `sort/radix` [default: every built-in kernel]
+    /// Shader files, folders, Fossilize archives (.foz), lists of variants or bench files (.toml), or built-in kernels
+    /// such as `sort` and `sort/radix` [default: every built-in kernel]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Skip files and folders whose name or path matches; may be repeated
@@ -41,6 +41,9 @@ pub struct StatsArgs {
     /// Compile only this entry point [default: all]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
+    /// Of the pipelines in archives, compile only those whose hashes start so [default: all]
+    #[arg(long = "pipeline", value_name = "HASH,...", value_delimiter = ',')]
+    pub pipelines: Vec<String>,
     /// The language of the files [default: from the file's name]
     #[arg(long, value_enum, ignore_case = true)]
     pub language: Option<Language>,
@@ -73,6 +76,7 @@ impl From<StatsArgs> for stats::Options {
             params: args.params,
             stage: args.stage,
             entry: args.entry,
+            pipelines: args.pipelines,
             language: args.language,
             preprocess: args.preprocess,
             compilers: args.compilers,

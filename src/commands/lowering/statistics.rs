@@ -2,11 +2,9 @@
 
 use std::fmt;
 
-use indexmap::IndexMap;
-
 use super::builds::KernelBuilds;
 use crate::plan::{Module, PipelineState, SubgroupRequest};
-use crate::results::{Lowering, Pipeline, Problem};
+use crate::results::{Lowering, Pipeline, Problem, RawStatistics};
 use crate::worker::{Targets, pool};
 use crate::{Error, Progress, Result, hardware};
 
@@ -49,7 +47,7 @@ pub fn add_rows(
             thread.inspect(vec![job.module.clone()], subgroups, PipelineState::default(), needs_listing)?;
         let (row, _representations) = rows.swap_remove(0);
         // The raw statistics of a thousand builds would dwarf the rest of the record, and `stats` can show them.
-        Ok(Pipeline { name: job.kernel_name.into(), raw: IndexMap::new(), ..row })
+        Ok(Pipeline { name: job.kernel_name.into(), raw: RawStatistics::default(), ..row })
     })?;
 
     for finished in compiled.targets {

@@ -1,7 +1,7 @@
 //! Turns the paths and flags of `stats` into a list of jobs.
 //!
-//! A path may be a shader, a folder of shaders, a list of variants or a bench file. A path that does not exist may also
-//! be the start of some built-in kernels' names.
+//! A path may be a shader, a Fossilize archive, a folder of those, a list of variants or a bench file. A path that does
+//! not exist may also be the start of some built-in kernels' names.
 
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use walkdir::{DirEntry, WalkDir};
 
 use super::Options;
+use super::archives::ArchiveLister;
 use super::jobs::{StageSource, StatsJob};
 use super::settings::parse_settings;
 use crate::bench_file::variant_list::{self, ListedVariant};
@@ -19,7 +20,7 @@ use crate::plan::{KernelSource, Language, PipelineRecipe, ShaderFile};
 use crate::results::{Problem, Stats, source_of};
 use crate::shader::compile;
 use crate::shader::{self, CompileRequest, Toolchain, builtin};
-use crate::{Error, Result};
+use crate::{Error, Progress, Result, archive};
 
 /// How the names of the kernels that measure a device start. They are left out, since they do no job of a suite. Only
 /// NVIDIA's driver can compile some of them, and `calibrate` reports on those itself.
@@ -28,8 +29,8 @@ const CALIBRATION_KERNELS: &str = "calibrate/";
 const MAX_LISTED_CONSTANTS: usize = 20;
 
 /// Lists the jobs for all the paths. A path that cannot be read goes into the record's errors, and the others go on.
-pub fn list_jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>> {
-    let mut builder = JobListBuilder::new(options)?;
+pub fn list_jobs(options: &Options, record: &mut Stats, progress: &dyn Progress) -> Result<Vec<StatsJob>> {
+    let mut builder = JobListBuilder::new(options, progress)?;
     if options.paths.is_empty() {
         builder.add_builtins(builtins_matching(Path::new("")))?;
     }
@@ -43,11 +44,18 @@ pub fn list_jobs(options: &Options, record: &mut Stats) -> Result<Vec<StatsJob>>
     // Rows are known by their paths from this folder, so that two checkouts give the same names.
     let base = common_folder(&paths);
     for path in &paths {
-        if let Err(error) = builder.add_path(path, &base) {
-            builder.errors.push(Problem::of_file(path.display(), error));
+        match builder.add_path(path, &base) {
+            Ok(()) => {}
+            Err(Error::Interrupted) => return Err(Error::Interrupted),
+            Err(error) => builder.errors.push(Problem::of_file(path.display(), error)),
         }
     }
     record.errors.append(&mut builder.errors);
+    record.errors.append(&mut builder.archives.errors);
+    if record.errors.is_empty() {
+        builder.archives.check_wanted_hashes()?;
+    }
+    record.archives = builder.archives.summaries;
 
     // After an error, the parameter may belong to a file that could not be read.
     if record.errors.is_empty()
@@ -84,6 +92,9 @@ pub fn problems_with_unused_options(
         let paths = paths.join(", ");
         let remedy = match record.skipped.first() {
             Some(skipped) => &skipped.message,
+            None if !record.archives.is_empty() => {
+                "no pipeline was recorded; record the program while it draws or computes"
+            }
             None => "see --language and --entry, and check that --exclude does not match every file",
         };
         return vec![Problem::of_file(&paths, format!("{paths}: no shader was found; {remedy}"))];
@@ -145,6 +156,7 @@ struct JobListBuilder<'a> {
     excluded: GlobSet,
     jobs: Vec<StatsJob>,
     job_keys: HashSet<JobKey>,
+    archives: ArchiveLister<'a>,
     skipped: Vec<Problem>,
     errors: Vec<Problem>,
     /// The arguments of `--param` for which some bench file has a parameter.
@@ -153,7 +165,7 @@ struct JobListBuilder<'a> {
 
 impl<'a> JobListBuilder<'a> {
     /// Checks the flags that apply to every job, and starts an empty list.
-    fn new(options: &'a Options) -> Result<Self> {
+    fn new(options: &'a Options, progress: &'a dyn Progress) -> Result<Self> {
         let file_template = ShaderFile {
             path: PathBuf::new(),
             text: None,
@@ -184,6 +196,7 @@ impl<'a> JobListBuilder<'a> {
             excluded: parse_globs(&options.exclude)?,
             jobs: Vec::new(),
             job_keys: HashSet::new(),
+            archives: ArchiveLister::new(&options.pipelines, progress),
             skipped: Vec::new(),
             errors: Vec::new(),
             applied_params: HashSet::new(),
@@ -218,7 +231,9 @@ impl<'a> JobListBuilder<'a> {
     fn add_path(&mut self, path: &Path, base: &Path) -> Result<()> {
         let metadata = std::fs::metadata(path).map_err(Error::io(path))?;
         if metadata.is_dir() {
-            self.add_folder(path, base);
+            self.add_folder(path, base)?;
+        } else if has_ending(path, archive::ENDING) {
+            self.add_archive(path, base)?;
         } else if has_ending(path, "toml") {
             self.add_variants(path, base)?;
         } else {
@@ -228,8 +243,17 @@ impl<'a> JobListBuilder<'a> {
         Ok(())
     }
 
-    /// Adds the shaders at any depth under a folder, except for those that are hidden or excluded.
-    fn add_folder(&mut self, folder: &Path, base: &Path) {
+    /// Adds the pipelines of an archive, unless it is excluded.
+    fn add_archive(&mut self, path: &Path, base: &Path) -> Result<()> {
+        let relative_path = relative_path(path, base);
+        if self.is_excluded(path, &relative_path) {
+            return Ok(());
+        }
+        self.archives.add(&tidy(path), relative_path, &mut self.jobs)
+    }
+
+    /// Adds the shaders and archives at any depth under a folder, except for those that are hidden or excluded.
+    fn add_folder(&mut self, folder: &Path, base: &Path) -> Result<()> {
         let is_wanted = |entry: &DirEntry| {
             let within_folder = entry.path().strip_prefix(folder).unwrap_or(entry.path()).to_string_lossy();
             let is_hidden = entry.file_name().as_encoded_bytes().starts_with(b".");
@@ -241,10 +265,11 @@ impl<'a> JobListBuilder<'a> {
 
         for entry in entries {
             match entry {
-                Ok(entry) if entry.file_type().is_file() => {
-                    self.add_file_in_folder(entry.path(), folder, base);
+                Ok(entry) if !entry.file_type().is_file() => {}
+                Ok(entry) if has_ending(entry.path(), archive::ENDING) => {
+                    self.add_archive(entry.path(), base)?
                 }
-                Ok(_) => {}
+                Ok(entry) => self.add_file_in_folder(entry.path(), folder, base),
                 Err(error) => {
                     // A link that loops or dangles leads to no shader, so it is no loss.
                     let path = error.path().unwrap_or(folder);
@@ -255,6 +280,7 @@ impl<'a> JobListBuilder<'a> {
                 }
             }
         }
+        Ok(())
     }
 
     /// Adds a file that was found under `folder`, if it is a shader.
@@ -341,6 +367,7 @@ impl<'a> JobListBuilder<'a> {
                     linked_entries: variant.linked.clone(),
                     subgroups: variant.recipes[0].subgroups,
                     variant: variant.name.clone(),
+                    archived: None,
                 });
             }
         }

@@ -29,11 +29,21 @@ impl IsaWriter {
     /// again.
     pub fn open(root: &Path, jobs: &[StatsJob], targets: &Targets) -> Result<Self> {
         let mut shaders_by_folder = BTreeMap::<PathBuf, HashSet<String>>::new();
-        for source in jobs.iter().flat_map(|job| &job.sources) {
-            let path = source
-                .relative_path
-                .clone()
-                .unwrap_or_else(|| source.request.kernel.to_string());
+        let mut paths = HashSet::new();
+        for job in jobs {
+            for source in &job.sources {
+                paths.insert(
+                    source
+                        .relative_path
+                        .clone()
+                        .unwrap_or_else(|| source.request.kernel.to_string()),
+                );
+            }
+            if let Some(archived) = &job.archived {
+                paths.insert(archived.relative_path().into());
+            }
+        }
+        for path in paths {
             let (subfolder, shader) = split_shader_path(&path);
             shaders_by_folder.entry(subfolder).or_default().insert(shader);
         }

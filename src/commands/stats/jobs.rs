@@ -3,16 +3,18 @@
 use std::collections::HashSet;
 use std::fmt;
 
+use super::archives::ArchivedPipeline;
 use super::includes::PossibleInclude;
 use super::isa::IsaWriter;
 use crate::Error;
-use crate::plan::{LineTable, Module, PipelineState, SubgroupRequest};
+use crate::plan::{LineTable, Module, PipelineState, RecordedPipeline, SubgroupRequest};
 use crate::results::Problem;
 use crate::shader::{CompileRequest, CompileResult, Purpose};
 use crate::worker::ShaderCompiler;
 use crate::worker::pool::{InspectedRow, PoolThread};
 
 /// One unit of work: a shader file or built-in kernel, or the files that make one pipeline together, with one compiler.
+/// Or else one pipeline of an archive.
 pub struct StatsJob {
     /// The files to compile. There is only one, unless they are linked.
     pub sources: Vec<StageSource>,
@@ -22,6 +24,8 @@ pub struct StatsJob {
     pub subgroups: SubgroupRequest,
     /// The name of the variant, for a job that comes from a list of variants or a bench file.
     pub variant: Option<String>,
+    /// The pipeline, for a job that comes from an archive. Such a job has no sources, and its hash as its variant.
+    pub archived: Option<Box<ArchivedPipeline>>,
 }
 
 /// One file or built-in kernel, and how to compile it.
@@ -46,9 +50,12 @@ pub struct JobResult {
 }
 
 /// A job that has been compiled to SPIR-V, but has not been given to the driver yet.
+#[derive(Default)]
 pub struct BuiltJob {
     /// A module for each entry point that compiled.
     modules: Vec<Module>,
+    /// The pipeline of an archive's job, and what it was read for.
+    recorded: Option<(RecordedPipeline, Purpose)>,
     /// The result so far, with the problems of the other entry points.
     result: JobResult,
 }
@@ -70,8 +77,19 @@ impl StatsJob {
         self.inspect(thread, built, keeps_representations)
     }
 
-    /// Compiles the job's sources to SPIR-V, which is the first half of [`Self::run`].
+    /// Compiles the job's sources to SPIR-V, or reads its pipeline from its archive. This is the first half of
+    /// [`Self::run`].
     pub fn build(&self, compiler: &mut ShaderCompiler, purpose: Purpose) -> BuiltJob {
+        let Some(archived) = &self.archived else { return self.build_sources(compiler, purpose) };
+        let mut built = BuiltJob::default();
+        match archived.load() {
+            Ok(pipeline) => built.recorded = Some((pipeline, purpose)),
+            Err(error) => built.result.errors = archived.problems(None, &error),
+        }
+        built
+    }
+
+    fn build_sources(&self, compiler: &mut ShaderCompiler, purpose: Purpose) -> BuiltJob {
         let is_linked = self.linked_entries.is_some();
         let wanted_entries = self.linked_entries.as_deref().unwrap_or_default();
         let is_wanted = |entry: &String| wanted_entries.is_empty() || wanted_entries.contains(entry);
@@ -98,7 +116,7 @@ impl StatsJob {
                 let failed_entry = if is_linked { None } else { entry.as_deref() };
                 match module.map_err(Error::from) {
                     Ok(module) => modules.push(module),
-                    Err(Error::Interrupted) => return BuiltJob { modules: Vec::new(), result },
+                    Err(Error::Interrupted) => return BuiltJob { result, ..BuiltJob::default() },
                     Err(error @ Error::Unsupported(_)) if source.request.in_folder => {
                         result.skipped.extend(self.problems(failed_entry, None, &error));
                     }
@@ -118,7 +136,7 @@ impl StatsJob {
                 result.errors.extend(self.problems(None, None, &error));
             }
         }
-        BuiltJob { modules, result }
+        BuiltJob { modules, recorded: None, result }
     }
 
     /// Compiles every entry point of one source. If the compiler itself fails, that becomes an error of the whole file.
@@ -143,9 +161,20 @@ impl StatsJob {
     pub fn inspect(
         &self,
         thread: &mut PoolThread,
-        built: BuiltJob,
+        mut built: BuiltJob,
         keeps_representations: bool,
     ) -> JobResult {
+        if let Some(archived) = &self.archived
+            && let Some((pipeline, purpose)) = &built.recorded
+        {
+            archived.replay(
+                thread,
+                pipeline,
+                *purpose == Purpose::Lines,
+                keeps_representations,
+                &mut built.result,
+            );
+        }
         self.inspect_with(thread, built, |thread, stages| {
             thread.inspect(stages, self.subgroups, PipelineState::default(), keeps_representations)
         })
@@ -158,7 +187,7 @@ impl StatsJob {
         built: BuiltJob,
         mut rows_of: impl FnMut(&mut PoolThread, Vec<Module>) -> crate::Result<Vec<InspectedRow>>,
     ) -> JobResult {
-        let BuiltJob { modules, mut result } = built;
+        let BuiltJob { modules, mut result, .. } = built;
         let target = thread.target().map(|target| target.name.clone());
         result
             .line_tables
@@ -192,6 +221,9 @@ impl StatsJob {
             let source = self.sources.iter().find(|source| source.request.kernel.to_string() == row.name);
             row.relative_path = source.and_then(|source| source.relative_path.clone());
             row.variant.clone_from(&self.variant);
+            if let Some(archived) = &self.archived {
+                archived.name_row(row);
+            }
             // The shader keeps its row, so the problem names no file. All shaders with the same cause then share one.
             if let Some(message) = &row.listing_error {
                 result
@@ -216,6 +248,9 @@ impl StatsJob {
 
     /// The record's entries for an error. Each of the job's sources gets one, since none of them will have a row.
     pub fn problems(&self, entry: Option<&str>, target: Option<&str>, error: &Error) -> Vec<Problem> {
+        if let Some(archived) = &self.archived {
+            return archived.problems(target, error);
+        }
         let problem = |source: &StageSource| Problem {
             relative_path: source.relative_path.clone(),
             entry: entry.map(Into::into),
@@ -230,6 +265,9 @@ impl StatsJob {
 /// Shows the job's files, as in `sky.vert + sky.frag`.
 impl fmt::Display for StatsJob {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if let Some(archived) = &self.archived {
+            return write!(formatter, "{} {}", archived.name(), self.variant.as_deref().unwrap_or_default());
+        }
         let names: Vec<String> =
             self.sources.iter().map(|source| source.request.kernel.to_string()).collect();
         formatter.write_str(&names.join(" + "))

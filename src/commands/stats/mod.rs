@@ -6,6 +6,8 @@
 
 // `inputs` turns paths into jobs, and `jobs` compiles one job for one target. `run` shares the jobs among
 // the workers and merges their results into the record. `reuse` spares the jobs what an earlier run has compiled.
+// `archives` has the jobs that come from Fossilize archives.
+mod archives;
 mod devices;
 mod includes;
 mod inputs;
@@ -34,8 +36,8 @@ use crate::{Progress, Result};
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
-    /// Shader files, folders, lists of variants or bench files (.toml), or the starts of built-in kernels' names.
-    /// Default: every built-in kernel.
+    /// Shader files, folders, Fossilize archives (.foz), lists of variants or bench files (.toml), or the starts of
+    /// built-in kernels' names. Default: every built-in kernel.
     pub paths: Vec<PathBuf>,
     /// Leave out the files and folders whose name or path matches one of these glob patterns.
     pub exclude: Vec<String>,
@@ -51,6 +53,8 @@ pub struct Options {
     pub stage: Option<Stage>,
     /// Compile only this entry point. Default: all.
     pub entry: Option<String>,
+    /// Of the pipelines in archives, compile only those whose hashes start with one of these. Default: all.
+    pub pipelines: Vec<String>,
     /// The language. Default: from the file's name.
     pub language: Option<Language>,
     /// Compile what this command prints for each file, whose path replaces {} or is appended.

@@ -25,7 +25,7 @@ fn worst_shaders(record: &Stats) -> String {
     }
 
     let targets: IndexSet<_> = rows.iter().map(|(row, _)| row.target_and_place()).collect();
-    let shaders: IndexSet<_> = rows.iter().map(|(row, _)| (&row.name, &row.entry)).collect();
+    let shaders: IndexSet<_> = rows.iter().map(|(row, _)| shader_key(row)).collect();
     let shader_count = shaders.len();
     let names_target = targets.len() > 1;
     let targets = listed(targets);
@@ -36,7 +36,8 @@ fn worst_shaders(record: &Stats) -> String {
     let mut seen = IndexSet::new();
     let mut descriptions = Vec::new();
     for (row, short_name) in &rows {
-        if seen.insert((&row.name, &row.entry)) {
+        // One more than are named is enough to choose the sentence.
+        if descriptions.len() <= MAX_NAMED_SHADERS && seen.insert(shader_key(row)) {
             descriptions.push(describe_row(row, short_name, names_target));
         }
     }
@@ -54,6 +55,11 @@ fn worst_shaders(record: &Stats) -> String {
     }
 }
 
+/// What the rows of one shader have in common. In an archive, each stage of each pipeline is a shader.
+fn shader_key(row: &Pipeline) -> impl Eq + std::hash::Hash {
+    (&row.name, &row.entry, row.is_from_archive().then_some((&row.variant, &row.stage)))
+}
+
 /// A row's name with its limits, such as `blur.comp wide (1024 B of scratch on navi21)`.
 fn describe_row(row: &Pipeline, short_name: &str, names_target: bool) -> String {
     let mut name = vec![short_name];
@@ -62,6 +68,9 @@ fn describe_row(row: &Pipeline, short_name: &str, names_target: bool) -> String 
     }
     if let Some(variant) = &row.variant {
         name.push(variant);
+    }
+    if row.is_from_archive() {
+        name.push(&row.stage);
     }
     let target = if names_target { format!(" on {}", row.target_and_place()) } else { String::new() };
     format!("{} ({}{target})", name.join(" "), describe_limits(row))

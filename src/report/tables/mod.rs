@@ -3,6 +3,7 @@
 //! A command's module has `tables`, which gives what the terminal and pages show, and most have `csv_table`, which
 //! gives one table for a spreadsheet.
 
+mod archives;
 pub mod bench;
 mod calibration;
 pub mod capture;

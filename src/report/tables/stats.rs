@@ -6,7 +6,7 @@ use std::hash::Hash;
 use indexmap::IndexMap;
 use serde_json::{Map, Value};
 
-use super::next_step;
+use super::{archives, next_step};
 use crate::report::{distinct, grouped, problems};
 use crate::results::{Pipeline, Problem, Stats, Target};
 use crate::table::{Cell, ColumnRole, Table, TableBuilder, Tone, Weight};
@@ -16,32 +16,66 @@ use crate::words::{counted, in_numeric_order, joined, listed};
 const MAX_FULL_NAME: usize = 24;
 /// Occupancy below this is highlighted.
 const LOW_OCCUPANCY: f64 = 0.5;
+/// A terminal shows every row of up to this many.
+const MAX_SHADER_ROWS: usize = 1000;
+/// The same for a run with archives, in which nobody looks for a row by its name.
+const MAX_ARCHIVE_ROWS: usize = 60;
+/// How many rows a terminal shows of more than that.
+const SHORT_TABLE_ROWS: usize = 20;
+const PREDICTION_CAVEAT: &str = "Occupancy is predicted; the rest is the driver's.";
 
 /// A shader stage's statistics, and the name that the table shows for it.
 pub type StatsRow<'a> = (&'a Pipeline, String);
 
+/// The tables, with every row.
 pub fn tables(record: &Stats) -> Vec<Table> {
-    let mut main = statistics_table(&rows_with_short_names(&record.pipelines));
+    tables_of_rows(record, &rows_with_short_names(&record.pipelines))
+}
+
+/// The tables for a terminal. Of very many rows they have only the worst, or the first if the user has sorted them.
+pub fn short_tables(record: &Stats, is_sorted: bool) -> Vec<Table> {
+    let limit = if record.archives.is_empty() { MAX_SHADER_ROWS } else { MAX_ARCHIVE_ROWS };
+    let mut rows = rows_with_short_names(&record.pipelines);
+    if rows.len() <= limit {
+        return tables_of_rows(record, &rows);
+    }
+
+    if !is_sorted {
+        rows.sort_by(|(left, _), (right, _)| left.worst_first(right));
+    }
+    let mut tables = tables_of_rows(record, &rows[..SHORT_TABLE_ROWS]);
+    let has_figures = rows.iter().any(|(row, _)| row.registers.is_some());
+    let which = if is_sorted || !has_figures { "first" } else { "worst" };
+    let count = rows.len();
+    tables[0].notes.insert(0, format!("These are the {which} {SHORT_TABLE_ROWS} of {count} rows. --wide prints them all, and -o saves them."));
+    tables
+}
+
+/// The tables for these of the record's rows. The notes are about all its rows.
+fn tables_of_rows(record: &Stats, rows: &[StatsRow]) -> Vec<Table> {
+    let mut main = statistics_table(rows, record.targets.len() > 1 && rows.len() < record.pipelines.len());
+    main.notes = shader_notes(&rows_with_short_names(&record.pipelines));
     main.weight = Weight::Main;
     main.lead = record.targets.iter().map(describe_target).collect();
-    if !main.rows.is_empty() {
+    if record.pipelines.iter().any(|row| !row.is_from_archive()) {
         let robust = if record.robust_buffer_access { "on" } else { "off" };
-        main.lead.push(format!(
-            "Occupancy is predicted; the rest is the driver's. Robust buffer access is {robust}."
-        ));
+        main.lead.push(format!("{PREDICTION_CAVEAT} Robust buffer access is {robust}."));
+    } else if !rows.is_empty() {
+        main.lead.push(PREDICTION_CAVEAT.into());
     }
+    main.lead.extend(archives::lead(record));
     let folder = shared_folder(&record.pipelines);
     if !folder.is_empty() {
         main.lead.push(format!("Every shader is in {folder}"));
     }
     main.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
     main.notes.extend(problems::warnings(&record.warnings));
+    main.notes.extend(archives::cut_off_note(&record.archives));
 
     let mut tables = vec![main];
-    tables.extend(super::machine_code::tables(&record.pipelines));
-    if let Some(raw) = raw_statistics_table(&record.pipelines) {
-        tables.push(raw);
-    }
+    tables.extend(super::machine_code::tables(rows.iter().map(|&(row, _)| row)));
+    tables.extend(raw_statistics_table(rows));
+    tables.extend(archives::table(&record.archives));
     tables
 }
 
@@ -96,14 +130,16 @@ pub fn rows_with_short_names(rows: &[Pipeline]) -> Vec<StatsRow<'_>> {
     rows.iter().map(|row| (row, row.name[folder.len()..].to_owned())).collect()
 }
 
-fn statistics_table(rows: &[StatsRow]) -> Table {
+/// `names_targets` says that the rows are a choice from several targets, so that each must name its own.
+fn statistics_table(rows: &[StatsRow], names_targets: bool) -> Table {
     let mut table = Table::over("Registers and occupancy", rows);
     table.column(ColumnRole::Name, "shader", |(_, name)| name);
-    add_identity(&mut table);
+    add_identity(&mut table, names_targets);
     add_limits(&mut table);
     add_settings(&mut table);
     add_details(&mut table, ColumnRole::Detail);
-    Table { notes: shader_notes(rows), ..table.finish() }
+    archives::add_duplicates(&mut table);
+    table.finish()
 }
 
 /// Adds the columns that say what limits each row: occupancy, its limiter, registers and spills.
@@ -141,13 +177,27 @@ pub fn add_details<T>(table: &mut TableBuilder<(&Pipeline, T)>, scratch_role: Co
 }
 
 /// Adds the columns that tell apart the rows of one shader.
-fn add_identity(table: &mut TableBuilder<StatsRow>) {
+fn add_identity(table: &mut TableBuilder<StatsRow>, names_targets: bool) {
     add_identity_column(table, "entry", Some("main"), |row| &row.entry);
-    add_identity_column(table, "variant", Some(""), variant_without_settings);
+    let is_all_archives =
+        !table.items().is_empty() && table.items().iter().all(|(row, _)| row.is_from_archive());
+    if is_all_archives {
+        table.column(ColumnRole::Key, "pipeline", |(row, _)| row.variant.clone().unwrap_or_default());
+    } else {
+        add_identity_column(table, "variant", Some(""), variant_without_settings);
+    }
     add_identity_column(table, "compiler", None, |row| &row.compiler);
-    add_identity_column(table, "target", None, |row| &row.target);
-    add_identity_column(table, "on", None, |row| row.on.as_deref().unwrap_or_default());
-    add_identity_column(table, "stage", Some("compute"), |row| &row.stage);
+    if names_targets {
+        table.column(ColumnRole::Key, "target", |(row, _)| row.target_and_place());
+    } else {
+        add_identity_column(table, "target", None, |row| &row.target);
+        add_identity_column(table, "on", None, |row| row.on.as_deref().unwrap_or_default());
+    }
+    if is_all_archives {
+        table.column(ColumnRole::Key, "stage", |(row, _)| &row.stage);
+    } else {
+        add_identity_column(table, "stage", Some("compute"), |row| &row.stage);
+    }
     add_identity_column(table, "driver", None, |row| row.driver.as_deref().unwrap_or_default());
 
     // A driver can make several executables of one stage, which only their names tell apart.
@@ -303,9 +353,10 @@ fn json_cell(value: Option<&Value>) -> Cell {
 }
 
 /// The statistics as the driver gave them, for the rows whose statistics vkarms cannot interpret.
-fn raw_statistics_table(rows: &[Pipeline]) -> Option<Table> {
+fn raw_statistics_table(rows: &[StatsRow]) -> Option<Table> {
     let rows: Vec<_> = rows
         .iter()
+        .map(|&(row, _)| row)
         .filter(|row| row.registers.is_none() && !row.raw.is_empty())
         .collect();
     if rows.is_empty() {
@@ -317,7 +368,7 @@ fn raw_statistics_table(rows: &[Pipeline]) -> Option<Table> {
     columns.extend(statistics.iter().map(|name| format!(">{name}")));
     let mut table = Table::new("Statistics in the driver's own names and units", &columns);
     for row in rows {
-        let mut cells = vec![Cell::from(&row.name), Cell::from(&row.entry)];
+        let mut cells = vec![Cell::from(row.name_with_pipeline()), Cell::from(&row.entry)];
         cells.extend(statistics.iter().map(|&name| json_cell(row.raw.get(name))));
         table.rows.push(cells);
     }
@@ -328,11 +379,17 @@ fn raw_statistics_table(rows: &[Pipeline]) -> Option<Table> {
 pub fn csv_table(record: &Stats) -> Table {
     let raw_statistics = distinct(record.pipelines.iter().flat_map(|row| row.raw.keys()));
     let mut columns: Vec<String> = csv_fields(&Pipeline::default()).keys().cloned().collect();
+    if !record.archives.is_empty() {
+        columns.push("duplicates".into());
+    }
+    let field_count = columns.len();
     columns.extend(raw_statistics.iter().map(|name| format!("raw {name}")));
 
     let mut table = Table::new("", &columns);
     for row in &record.pipelines {
-        let mut cells: Vec<_> = csv_fields(row).values().map(|value| json_cell(Some(value))).collect();
+        let fields = csv_fields(row);
+        let mut cells: Vec<_> =
+            columns[..field_count].iter().map(|name| json_cell(fields.get(name))).collect();
         cells.extend(raw_statistics.iter().map(|&name| json_cell(row.raw.get(name))));
         table.rows.push(cells);
     }
@@ -346,6 +403,13 @@ fn csv_fields(row: &Pipeline) -> Map<String, Value> {
     fields.insert("defines".into(), settings_text(&row.defines).into());
     fields.insert("constants".into(), settings_text(&row.constants).into());
     fields.insert("default_constants".into(), settings_text(&row.default_constants).into());
+    if !row.duplicates.is_empty() {
+        let names = row
+            .duplicates
+            .iter()
+            .map(|other| format!("{} {}", other.relative_path, other.variant));
+        fields.insert("duplicates".into(), joined(names, "; ").into());
+    }
     fields.insert("notes".into(), row.notes.join("; ").into());
     fields
 }

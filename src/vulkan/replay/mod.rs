@@ -24,6 +24,7 @@ mod ray_tracing;
 mod render_passes;
 mod stages;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -141,11 +142,12 @@ impl ReplayDevice {
                 .notes
                 .extend(statistics::note_on_missing_representations(&inspection));
         }
-        let stages = linked
+        let mut stages: Vec<_> = linked
             .stages
             .iter()
             .map(|stage| describe_stage(stage, &pipeline.archive))
             .collect();
+        tell_entries_apart(&mut stages);
         Ok(Replayed { stages, inspection })
     }
 }
@@ -199,6 +201,19 @@ fn subgroups_of(context: &Context, stages: &[&PreparedStage]) -> Inspection {
         required_subgroup_size: first.required_subgroup_size.filter(|_| is_compute && has_choice),
         full_subgroups: first.flags.contains(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS),
         ..Inspection::default()
+    }
+}
+
+/// Renames the second and later stages that have the same kind and entry point, as ray tracing pipelines do. The second
+/// `main` becomes `main#2`, so that each row has a name of its own.
+fn tell_entries_apart(stages: &mut [ReplayedStage]) {
+    let mut counts = HashMap::new();
+    for ReplayedStage { module, .. } in stages {
+        let count = counts.entry((module.reflection.stage, module.entry.clone())).or_insert(0);
+        *count += 1;
+        if *count > 1 {
+            module.entry += &format!("#{count}");
+        }
     }
 }
 

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::commands::stats::StatsJob;
+use crate::commands::stats::archives::ArchivedPipeline;
 use crate::files;
 use crate::plan::{KernelSource, Module};
 use crate::results::{Pipeline, Target};
@@ -99,6 +100,11 @@ pub fn of_pipeline(job: &StatsJob, driver: &str, modules: &[Module]) -> String {
     key_of(&(driver, stages, job.subgroups))
 }
 
+/// The key of a pipeline from an archive, on the driver with the key `driver`.
+pub fn of_archived(pipeline: &ArchivedPipeline, driver: &str) -> String {
+    key_of(&(driver, pipeline.content_hash()))
+}
+
 /// Gives a copied row what [`of_pipeline`] leaves out of a module's key.
 pub fn relabel(row: &mut Pipeline, module: &Module) {
     row.name = module.kernel.to_string();
@@ -108,5 +114,12 @@ pub fn relabel(row: &mut Pipeline, module: &Module) {
 
 /// The digest of a row, without the names that each run gives it anew.
 pub fn of_row(row: &Pipeline) -> String {
-    key_of(&Pipeline { name: String::new(), relative_path: None, variant: None, on: None, ..row.clone() })
+    key_of(&Pipeline {
+        name: String::new(),
+        relative_path: None,
+        variant: None,
+        duplicates: Vec::new(),
+        on: None,
+        ..row.clone()
+    })
 }

@@ -66,6 +66,9 @@ impl<'a> Reuser<'a> {
             return job.run(thread, self.options.isa.is_some());
         };
         let work = JobOnTarget { job, target: &target, driver: &driver };
+        if let Some(archived) = &job.archived {
+            return self.replay_job(thread, &work, keys::of_archived(archived, &driver));
+        }
 
         let source_key = keys::of_sources(job, &driver, &mut thread.shaders);
         if let Some(known) = source_key.as_ref().and_then(|key| self.base.job(key))
@@ -78,6 +81,30 @@ impl<'a> Reuser<'a> {
             return result;
         }
         self.compile_job(thread, &work, source_key)
+    }
+
+    /// Gives the rows of a pipeline from an archive, from the base or from the driver. Its refusals are not copied, since
+    /// they take no compile.
+    fn replay_job(&self, thread: &mut PoolThread, work: &JobOnTarget, key: String) -> JobResult {
+        let JobOnTarget { job, target, .. } = work;
+        let mut result = JobResult::default();
+        if let Some(rows) = self.base.pipeline(&key).and_then(|known| self.base.rows_of(known)) {
+            self.tally().reused.rows += rows.len();
+            result.rows.extend(
+                rows.into_iter()
+                    .map(|(row, _)| (Pipeline { on: target.on.clone(), ..row }, Vec::new())),
+            );
+            job.name_rows(&mut result, Some(&target.name));
+        } else {
+            result = job.run(thread, false);
+        }
+
+        if !result.rows.is_empty() {
+            let rows = result.rows.iter().map(|(row, _)| (keys::of_row(row), 0)).collect();
+            let pipelines = vec![PipelineKeys { key, rows, ..PipelineKeys::default() }];
+            self.tally().jobs.insert(JobKeys { pipelines, ..JobKeys::default() });
+        }
+        result
     }
 
     /// The thread's target and its key, if it has one.
