@@ -5,14 +5,14 @@ use std::path::PathBuf;
 use super::arguments::capture::CaptureArgs;
 use super::arguments::device::CalibrateArgs;
 use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
-use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
+use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsCommandArgs};
 use super::output::{Destination, WrongCount};
 use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
 use crate::report::comparison::places;
-use crate::report::tables::bench::first_run_tables;
+use crate::report::tables::{self, bench::first_run_tables};
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
 
@@ -123,14 +123,20 @@ pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Res
     output.emit(&Document::Lowering(record), WrongCount::of(count, "wrong build"))
 }
 
-pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
-    let mut options = stats::Options::from(options);
+pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Result<CommandStatus> {
+    let mut options = stats::Options::try_from(options)?;
     output.check(|| stats_inputs(&options))?;
     options.targets.worker = worker_program();
 
-    let document = Document::Stats(stats::stats(&options, &TerminalProgress::start())?);
-    let tables = || places::terminal_tables(&document, output.screen.stdout());
-    output.emit_with_tables(&document, tables, WrongCount::default())
+    let record = stats::stats(&options, &TerminalProgress::start())?;
+    // With several places, the comparisons take the place of the rows, which then need `--wide`.
+    let mut tables = places::terminal_tables(&record, output.screen.stdout());
+    if output.screen.wide {
+        tables.extend(tables::stats::tables(&record));
+    } else if tables.is_empty() {
+        tables = tables::stats::short_tables(&record, options.sort.is_some());
+    }
+    output.emit_with_tables(&Document::Stats(record), || tables, WrongCount::default())
 }
 
 pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::paths;
 use crate::paths::has_ending;
-use crate::results::{Pipeline, Stats};
+use crate::results::{DuplicatePipeline, Pipeline, Stats};
 use crate::shader::builtin;
 
 /// A copy of the old record, in which each file and each target has the name that it has in the new record.
@@ -13,25 +13,30 @@ pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
     let target_names = renamed_targets(old, new);
     let file_names = paths::renamed_files(old, new);
 
-    let archives = archives_by_pipeline(new);
-    let rename_file = |path: &mut Option<String>, variant: Option<&str>| {
-        let Some(path) = path else { return };
-        match variant.and_then(|hash| archives.get(hash)).filter(|_| is_archive(path)) {
-            Some(&archive) => *path = archive.into(),
-            None => rename(path, &file_names),
-        }
-    };
+    let archived = archived_pipelines(new);
+    let rename_shader =
+        |path: &mut Option<String>, variant: &mut Option<String>, duplicates: &[DuplicatePipeline]| {
+            let Some(path) = path else { return };
+            let mut hashes = variant.iter().chain(duplicates.iter().map(|duplicate| &duplicate.variant));
+            match hashes.find_map(|hash| archived.get(hash.as_str())).filter(|_| is_archive(path)) {
+                Some(&(archive, hash)) => {
+                    *path = archive.into();
+                    *variant = Some(hash.into());
+                }
+                None => rename(path, &file_names),
+            }
+        };
 
     let mut renamed = old.clone();
     for target in &mut renamed.targets {
         rename(&mut target.name, &target_names);
     }
     for row in &mut renamed.pipelines {
-        rename_file(&mut row.relative_path, row.variant.as_deref());
+        rename_shader(&mut row.relative_path, &mut row.variant, &row.duplicates);
         rename(&mut row.target, &target_names);
     }
     for problem in renamed.envelope.errors.iter_mut().chain(&mut renamed.envelope.skipped) {
-        rename_file(&mut problem.relative_path, problem.variant.as_deref());
+        rename_shader(&mut problem.relative_path, &mut problem.variant, &[]);
         if let Some(target) = &mut problem.target {
             rename(target, &target_names);
         }
@@ -43,17 +48,25 @@ fn is_archive(path: &str) -> bool {
     has_ending(Path::new(path), "foz")
 }
 
-/// The archive under which a run lists each pipeline, by the pipeline's hash. The hash alone identifies a pipeline, so
-/// the other run may have it from an archive of any name.
-fn archives_by_pipeline(record: &Stats) -> HashMap<&str, &str> {
-    let of_rows = record.pipelines.iter().map(|row| (&row.variant, &row.relative_path));
+/// For the hash of each pipeline in a run's archives, the archive and the hash under which the run lists it. A hash
+/// alone identifies a pipeline, so the other run may have it from an archive of any name.
+fn archived_pipelines(record: &Stats) -> HashMap<&str, (&str, &str)> {
     let problems = record.errors.iter().chain(&record.skipped);
-    let of_problems = problems.map(|problem| (&problem.variant, &problem.relative_path));
-    of_problems
-        .chain(of_rows)
-        .filter_map(|(hash, path)| hash.as_deref().zip(path.as_deref()))
-        .filter(|(_, path)| is_archive(path))
-        .collect()
+    let of_problems = problems.map(|problem| (&problem.relative_path, &problem.variant, &[][..]));
+    let of_rows = record
+        .pipelines
+        .iter()
+        .map(|row| (&row.relative_path, &row.variant, &row.duplicates[..]));
+
+    let mut pipelines = HashMap::new();
+    for (path, hash, duplicates) in of_problems.chain(of_rows) {
+        let Some(listed) = path.as_deref().filter(|path| is_archive(path)).zip(hash.as_deref()) else {
+            continue;
+        };
+        pipelines.insert(listed.1, listed);
+        pipelines.extend(duplicates.iter().map(|duplicate| (duplicate.variant.as_str(), listed)));
+    }
+    pipelines
 }
 
 fn rename(name: &mut String, new_names: &HashMap<String, String>) {

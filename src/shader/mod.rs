@@ -7,8 +7,10 @@
 pub mod adapt;
 pub mod added;
 mod build;
+pub mod build_id;
 pub mod builtin;
 pub mod compile;
+mod digest;
 mod external;
 pub mod generate;
 pub mod instrument;
@@ -16,6 +18,7 @@ mod join;
 mod lines;
 mod memo;
 mod partner;
+pub mod recorded;
 pub mod reflect;
 mod request;
 pub mod tint;

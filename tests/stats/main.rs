@@ -4,12 +4,16 @@
 mod common;
 
 mod bad_input;
+#[cfg(unix)]
+mod compilers;
 mod dialects;
 mod diff;
 mod explain;
 #[cfg(target_os = "linux")]
 mod install;
 mod newer;
+#[cfg(unix)]
+mod reuse;
 mod rows;
 mod sources;
 mod stages;

@@ -1,11 +1,13 @@
 //! The flags of the commands that compile shaders.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use super::device::{DeviceArgs, TargetArgs};
 use super::running::BenchFileArgs;
+use crate::results::Document;
 use crate::stats::Order;
-use crate::{Language, Stage, Toolchain, explain, lowering, stats, suites};
+use crate::{Error, Language, Result, Stage, Toolchain, explain, lowering, stats, suites};
 
 /// Replaces the help of `--target` for `explain`, which learns more from some drivers than from others.
 const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, such as gfx1201 or steamdeck, or `live` if \
@@ -14,8 +16,8 @@ const EXPLAIN_TARGET_HELP: &str = "What to compile for: offline AMD targets, suc
 
 #[derive(clap::Args)]
 pub struct StatsArgs {
-    /// Shader files, folders, lists of variants or bench files (.toml), or built-in kernels such as
-    /// `sort` and `sort/radix` [default: every built-in kernel]
+    /// Shader files, folders, Fossilize archives (.foz), lists of variants or bench files (.toml), or built-in kernels
+    /// such as `sort` and `sort/radix` [default: every built-in kernel]
     #[arg(value_name = "PATH")]
     pub paths: Vec<PathBuf>,
     /// Skip files and folders whose name or path matches; may be repeated
@@ -39,6 +41,9 @@ pub struct StatsArgs {
     /// Compile only this entry point [default: all]
     #[arg(long, value_name = "NAME")]
     pub entry: Option<String>,
+    /// Of the pipelines in archives, compile only those whose hashes start so [default: all]
+    #[arg(long = "pipeline", value_name = "HASH,...", value_delimiter = ',')]
+    pub pipelines: Vec<String>,
     /// The language of the files [default: from the file's name]
     #[arg(long, value_enum, ignore_case = true)]
     pub language: Option<Language>,
@@ -71,13 +76,44 @@ impl From<StatsArgs> for stats::Options {
             params: args.params,
             stage: args.stage,
             entry: args.entry,
+            pipelines: args.pipelines,
             language: args.language,
             preprocess: args.preprocess,
             compilers: args.compilers,
             sort: args.sort,
             isa: args.isa,
+            base: None,
             targets: args.targets.into(),
         }
+    }
+}
+
+// The flags that `stats` shares with `explain`, and its own.
+#[derive(clap::Args)]
+pub struct StatsCommandArgs {
+    /// An earlier result of `stats`. Its rows are copied for shaders whose source or module, settings and driver have
+    /// not changed, and only the rest is compiled
+    #[arg(long, value_name = "FILE.json")]
+    pub base: Option<PathBuf>,
+    #[command(flatten)]
+    pub shaders: StatsArgs,
+}
+
+impl TryFrom<StatsCommandArgs> for stats::Options {
+    type Error = Error;
+
+    fn try_from(args: StatsCommandArgs) -> Result<Self> {
+        let mut options = Self::from(args.shaders);
+        if let Some(path) = &args.base {
+            let document = Document::load(path)?;
+            let Document::Stats(base) = document else {
+                let why =
+                    format!("it is a result of `{}`; give --base a result of `stats`", document.command());
+                return Err(Error::Input(why).about(path.display()));
+            };
+            options.base = Some(Arc::new(base));
+        }
+        Ok(options)
     }
 }
 

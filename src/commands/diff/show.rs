@@ -128,6 +128,7 @@ fn job_name(job: &StatsJob) -> String {
                 .unwrap_or_else(|| source.request.kernel.to_string()),
         );
     }
+    parts.extend(job.archived.as_ref().map(|pipeline| pipeline.relative_path().into()));
     parts.extend(job.variant.clone());
     parts.join(", ")
 }

@@ -2,8 +2,7 @@
 
 use super::{DiffView, SCREEN_LINES, sentences};
 use crate::comparison::with_first_place;
-use crate::report::tables;
-use crate::results::{Diff, Document, Stats};
+use crate::results::{Diff, Stats};
 use crate::table::terminal::Screen;
 use crate::table::{Table, Weight};
 use crate::words::counted;
@@ -11,14 +10,9 @@ use crate::words::counted;
 /// The lines that are left for the run's answer, which follows the tables.
 const ANSWER_LINES: usize = 4;
 
-/// The tables that `stats` prints. With several places, the tables of all the rows need `--wide`.
-pub fn terminal_tables(document: &Document, screen: Screen) -> Vec<Table> {
-    let Document::Stats(record) = document else { return tables::of(document) };
-    let mut shown = tables_of_each(record, |view| view.terminal_tables(screen, SCREEN_LINES - ANSWER_LINES));
-    if shown.is_empty() || screen.wide {
-        shown.extend(tables::of(document));
-    }
-    shown
+/// The tables of the comparisons for a terminal. A run in one place has none.
+pub fn terminal_tables(record: &Stats, screen: Screen) -> Vec<Table> {
+    tables_of_each(record, |view| view.terminal_tables(screen, SCREEN_LINES - ANSWER_LINES))
 }
 
 /// Puts the comparisons before a page's `usual` tables, which are then folded if they are long.

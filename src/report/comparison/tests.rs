@@ -1,3 +1,4 @@
+use indexmap::IndexMap;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
@@ -31,7 +32,10 @@ fn run(text: &str, rows: usize, statistics: usize, is_new: bool) -> Document {
             spilled_registers: Some(if index % 5 == 0 { growth } else { 0 }),
             module_hash: Some(is_new.to_string()),
             default_constants: [(text.into(), text.into())].into(),
-            raw: (0..statistics + usize::from(is_new)).map(statistic).collect(),
+            raw: (0..statistics + usize::from(is_new))
+                .map(statistic)
+                .collect::<IndexMap<_, _>>()
+                .into(),
             ..Pipeline::default()
         });
     }
