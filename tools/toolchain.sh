@@ -106,6 +106,16 @@ use_old_layer() {
     sed -i "s|\"libVkLayer|\"$prefix/lib/libVkLayer|" "$OLD_LAYER_PATH"/*.json
 }
 
+# An ssh server and client, which a test starts on loopback with keys of its own. Debian's package would start a service.
+use_openssh() {
+    install_packages openssh openssh=10.5p1 || return 1
+    export OPENSSH_BIN=$toolchain/openssh/bin
+    # When root starts sshd, it wants a user and an empty folder for the part of itself that has no privileges.
+    [[ $EUID == 0 ]] || return 0
+    mkdir -p /var/empty
+    getent passwd sshd >/dev/null || useradd --system --no-create-home --shell /usr/sbin/nologin sshd
+}
+
 # A second Rust, with the standard libraries of Windows and macOS. It displaces the first, so use a subshell.
 other_systems=(x86_64-pc-windows-msvc aarch64-apple-darwin)
 use_other_systems() {
@@ -124,6 +134,6 @@ use_all() {
     export VKARMS_LAYER_BUILD=$root/target/layer
     export VKARMS_CACHE=$toolchain/cache PATH=$toolchain/lint/bin:$PATH
     use_shaderc && use_lavapipe && use_old_mesa && use_slang && use_registry && use_old_layer && use_clients &&
-        use_nvdisasm && install_packages lint shellcheck=0.11.0 ruff=0.14 &&
+        use_nvdisasm && use_openssh && install_packages lint shellcheck=0.11.0 ruff=0.14 &&
         "$root/tools/setup-node" "$VKARMS_CACHE" && "$root/tools/setup-debian" "${CHROMIUM:-chromium}" chromium fonts-liberation
 }

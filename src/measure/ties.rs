@@ -7,6 +7,9 @@ use crate::results::{Measurement, Ratio, Standing};
 /// A ratio closer to 1 than this is a tie. Where a kernel's code lies in memory can change its time by nearly
 /// this much.
 const MIN_LEAD: f64 = 1.01;
+/// The same for arms at two places, which share no memory at all. One kernel in two processes differed by up to 1.6% on
+/// an H200.
+const MIN_LEAD_BETWEEN_PLACES: f64 = 1.02;
 /// Chance does not give a lead this large, so its interval need only leave out 1.
 const WIDE_LEAD: f64 = 1.5;
 
@@ -29,13 +32,20 @@ pub struct RankedArm<'a> {
     /// The arm's ratio to the baseline. The baseline itself has none.
     ratio: Option<&'a Ratio>,
     samples: &'a [f64],
+    /// The name of the arm's place.
+    on: Option<&'a str>,
     /// The arm's ranking, if it was worked out earlier by [`standings`].
     standing: Option<&'a Standing>,
 }
 
 impl<'a> RankedArm<'a> {
     pub fn of(result: &'a Measurement) -> Self {
-        Self { ratio: result.ratio.as_ref(), samples: &result.samples_us, standing: result.standing.as_ref() }
+        Self {
+            ratio: result.ratio.as_ref(),
+            samples: &result.samples_us,
+            on: result.on.as_deref(),
+            standing: result.standing.as_ref(),
+        }
     }
 
     /// Whether an arm's time at a later place cannot be told from its time at the first.
@@ -79,7 +89,9 @@ impl<'a> RankedArm<'a> {
         let p10_ratio = p10s.map(|(p10, fastest_p10)| p10 / fastest_p10);
         let p10s_agree =
             |value: f64| value >= WIDE_LEAD || p10_ratio.is_none_or(|ratio| ratio > value.sqrt());
-        let is_slower = |ratio: &Ratio| ratio.value > 1.0 && is_decisive(ratio) && p10s_agree(ratio.value);
+        let least_lead = if self.on == fastest.on { MIN_LEAD } else { MIN_LEAD_BETWEEN_PLACES };
+        let is_slower =
+            |ratio: &Ratio| ratio.value >= least_lead && is_decisive(ratio) && p10s_agree(ratio.value);
         if is_slower(&self.ratio_through_baseline(fastest)) {
             return true;
         }
@@ -131,7 +143,12 @@ mod tests {
             let arms: Vec<RankedArm> = ratios
                 .iter()
                 .zip(&samples)
-                .map(|(ratio, samples)| RankedArm { ratio: ratio.as_ref(), samples, standing: None })
+                .map(|(ratio, samples)| RankedArm {
+                    ratio: ratio.as_ref(),
+                    samples,
+                    on: None,
+                    standing: None,
+                })
                 .collect();
             leaders(&arms, None)
         };
@@ -162,14 +179,25 @@ mod tests {
         let leads = |baseline: &[f64]| {
             leaders(
                 &[
-                    RankedArm { ratio: None, samples: baseline, standing: None },
-                    RankedArm { ratio: Some(&ratio), samples: &[9.0; 4], standing: None },
+                    RankedArm { ratio: None, samples: baseline, on: None, standing: None },
+                    RankedArm { ratio: Some(&ratio), samples: &[9.0; 4], on: None, standing: None },
                 ],
                 None,
             )
         };
         assert_eq!(leads(&[9.1, 9.1, 11.0, 11.0]), [true, true]);
         assert_eq!(leads(&[10.0; 4]), [false, true]);
+    }
+
+    #[test]
+    fn two_places_need_a_wider_lead_than_two_arms() {
+        let leads = |value: f64, on| {
+            let ratio = Ratio { value, interval: Some([value - 0.001, value + 0.001]), ..Ratio::default() };
+            let first = RankedArm { ratio: None, samples: &[], on: Some("old"), standing: None };
+            leaders(&[first, RankedArm { ratio: Some(&ratio), on: Some(on), ..first }], None)
+        };
+        assert_eq!([leads(1.015, "old"), leads(1.015, "new")], [[true, false], [true, true]]);
+        assert_eq!(leads(1.03, "new"), [true, false]);
     }
 
     #[test]

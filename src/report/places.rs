@@ -36,15 +36,23 @@ impl<'a> PlaceComparison<'a> {
     }
 }
 
+/// Whether a result is the baseline's arm at a later place, so that its two ratios are one.
+pub fn is_baseline_elsewhere(result: &Measurement) -> bool {
+    let both = result.ratio.as_ref().zip(result.place_ratio.as_ref());
+    both.is_some_and(|(ratio, place_ratio)| {
+        ratio.value == place_ratio.value && ratio.interval == place_ratio.interval
+    })
+}
+
 /// Adds the columns that compare each row with the same arm at the first place. With one arm there are none, since that
 /// row is the baseline.
 pub fn add_comparison<'a>(table: &mut TableBuilder<'a, &'a ArmEntry<'a>>) {
     let entries = table.items();
     let ratio = |entry: &ArmEntry<'a>| entry.result.place_ratio.as_ref();
     let first_places = distinct(entries.iter().filter_map(|entry| Some(&ratio(entry)?.baseline)));
-    let repeats_baseline = entries.iter().all(|entry| {
-        ratio(entry).map(|ratio| ratio.value) == entry.result.ratio.as_ref().map(|ratio| ratio.value)
-    });
+    let repeats_baseline = entries
+        .iter()
+        .all(|entry| entry.result.ratio.is_none() || is_baseline_elsewhere(entry.result));
     if first_places.is_empty() || repeats_baseline {
         return;
     }

@@ -158,7 +158,7 @@ pub fn loader_version() -> Option<u32> {
 /// The error for a machine with no usable Vulkan device.
 pub fn no_device() -> Error {
     Error::Environment(
-        "no Vulkan 1.1 device; install your GPU's driver, or lavapipe (mesa-vulkan-drivers) to run on the CPU".into(),
+        "no Vulkan 1.1 device; install your GPU's driver, or to run on the CPU, lavapipe (mesa-vulkan-drivers, or `vkarms drivers install` and then `--device lavapipe`)".into(),
     )
 }
 

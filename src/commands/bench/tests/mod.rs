@@ -1,6 +1,7 @@
 //! Tests of `bench` and the harness against a simulated device, whose true times are known.
 
 mod mock;
+mod places;
 
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 

@@ -1,6 +1,7 @@
 //! The columns of a table of arms, which `bench`, `verify` and `tune` share.
 
 use crate::report::distinct;
+use crate::report::places::is_baseline_elsewhere;
 use crate::report::ratios::{comparison_cell, interval_cell, ratio_cell};
 use crate::report::suite_results::ArmEntry;
 use crate::results::{Bench, Measurement, Pipeline, Verdict};
@@ -65,10 +66,11 @@ pub fn verdict_cell(entry: &ArmEntry) -> Cell {
 
 /// Compares an arm with the baseline in words. If both are among the leaders they tie, whatever their own ratio says.
 pub fn against_baseline_cell(entry: &ArmEntry) -> Cell {
+    let ties_with_itself = entry.against_first_place.as_ref().is_some_and(|comparison| comparison.is_tie);
+    let is_tie =
+        (entry.leads && entry.baseline_leads) || (ties_with_itself && is_baseline_elsewhere(entry.result));
     match entry.result.ratio.as_ref() {
-        Some(ratio) if entry.leads && entry.baseline_leads && ratio.interval.is_some() => {
-            Cell::ordered("tie", ratio.value)
-        }
+        Some(ratio) if is_tie && ratio.interval.is_some() => Cell::ordered("tie", ratio.value),
         ratio if entry.is_timed() => comparison_cell(ratio),
         _ => Cell::default(),
     }
