@@ -137,14 +137,23 @@ impl Diff {
         RowLabel { name, file }: RowLabel,
         figures: Vec<ComparedFigure>,
         statistics: Vec<StatisticChange>,
+        share: RowShare,
     ) {
         self.compared += 1;
         let listed = figures.into_iter().filter(ComparedFigure::is_listed);
         let figures: Vec<Figure> = listed.map(|compared| compared.figure).collect();
         if !figures.is_empty() || !statistics.is_empty() {
             let regression = figures.iter().any(|figure| figure.regression);
-            self.changes
-                .push(Change { name, file, regression, figures, statistics, ..Change::default() });
+            let is_repeat = !share.adds_old && !share.adds_new;
+            self.changes.push(Change {
+                name,
+                file,
+                regression,
+                figures,
+                statistics,
+                is_repeat,
+                ..Change::default()
+            });
         }
     }
 

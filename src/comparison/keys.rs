@@ -25,7 +25,13 @@ type KeyedRow<'a> = (RowKey, &'a Pipeline);
 
 /// The qualifiers that can tell rows apart, in the order in which they are tried.
 const QUALIFIERS: [fn(&Pipeline) -> String; 3] =
-    [|row| row.stage.clone(), compiler_and_settings, |row| row.executable.clone().unwrap_or_default()];
+    [|row| row.stage.clone(), compiler_and_settings, executable_name];
+
+/// The name of a row's executable, in a form that lasts: RADV 22.3 has `Vertex Shader` where 26.1 has `vertex`.
+fn executable_name(row: &Pipeline) -> String {
+    let name = row.executable.as_deref().unwrap_or_default().to_lowercase();
+    name.trim_end_matches(" shaders").trim_end_matches(" shader").into()
+}
 
 /// A row's compiler, defines, constants and subgroup size, as in `naga TILE=16 wave32`.
 fn compiler_and_settings(row: &Pipeline) -> String {

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::paths;
+use crate::archive;
 use crate::paths::has_ending;
 use crate::results::{DuplicatePipeline, Pipeline, Stats};
 use crate::shader::builtin;
@@ -45,7 +46,7 @@ pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
 }
 
 fn is_archive(path: &str) -> bool {
-    has_ending(Path::new(path), "foz")
+    has_ending(Path::new(path), archive::ENDING)
 }
 
 /// For the hash of each pipeline in a run's archives, the archive and the hash under which the run lists it. A hash

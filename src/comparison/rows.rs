@@ -122,7 +122,7 @@ impl<'a> RowComparer<'a> {
             diff.same_figures
                 .push(SameFigures { name, file, module_changed, default_constants });
         }
-        diff.add_compared_row(label, figures, changed_statistics);
+        diff.add_compared_row(label, figures, changed_statistics, share);
     }
 
     /// Writes what concerns whole targets into the comparison.

@@ -110,8 +110,9 @@ fn compare_results(
         figures.push(time);
     }
     let has_changed = figures.iter().any(ComparedFigure::is_listed);
-    diff.add_to_totals(&figures, RowShare { adds_old: true, adds_new: true, has_changed });
-    diff.add_compared_row(label(&new.identity), figures, Vec::new());
+    let share = RowShare { adds_old: true, adds_new: true, has_changed };
+    diff.add_to_totals(&figures, share);
+    diff.add_compared_row(label(&new.identity), figures, Vec::new(), share);
 }
 
 fn label(identity: &Identity) -> RowLabel {

@@ -78,6 +78,9 @@ pub struct Change {
     /// Whether the error concerns something that the old result has no row for.
     #[serde(skip)]
     pub(crate) is_new: bool,
+    /// Whether an earlier row has the same figures, since the driver merged the two stages.
+    #[serde(skip)]
+    pub(crate) is_repeat: bool,
 }
 
 /// One figure of one row, before and after.

@@ -73,6 +73,10 @@ impl<'a> FigureId<'a> {
 
 /// The widest that the name of a statistic is shown.
 const MAX_LABEL_WIDTH: usize = 40;
+/// The least that is kept of a row's file, even if the row's name is then wider than was wanted.
+const MIN_FILE_WIDTH: usize = 18;
+/// The width at which such a name loses its middle too.
+const MAX_OVERLONG_WIDTH: usize = 70;
 
 /// What a change of one figure means.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -188,6 +192,24 @@ pub fn shortened(text: &str, width: usize) -> String {
     let start = take(&mut text.chars(), room / 2);
     let end = take(&mut text.chars().rev(), room - room / 2);
     start.into_iter().chain(['…']).chain(end.into_iter().rev()).collect()
+}
+
+/// Shortens a row's name to about `width`. The file's folders go first and then the end of its name, since the words
+/// after the file tell its rows apart. `--show` still takes what is left.
+pub fn short_row_name(name: &str, width: usize) -> String {
+    let (file, others) = name.split_at(name.find(", ").unwrap_or(name.len()));
+    let room = width.saturating_sub(others.chars().count()).max(MIN_FILE_WIDTH);
+    let mut short = file.to_owned();
+    if file.chars().count() > room {
+        let mut tails = file.match_indices('/').map(|(slash, _)| &file[slash..]);
+        let last = tails.clone().next_back();
+        let tail = tails.find(|tail| tail.chars().count() < room).or(last);
+        short = tail.map_or(short, |tail| format!("…{tail}"));
+    }
+    if short.chars().count() > room {
+        short = short.chars().take(room - 1).chain(['…']).collect();
+    }
+    shortened(&(short + others), width.max(MAX_OVERLONG_WIDTH))
 }
 
 /// The first line of a message, which is usually its gist.

@@ -32,6 +32,9 @@ const TITLE: &str = "Changes";
 /// The figures by which rows are ranked. The first that moved is used.
 const RANKING_FIGURES: [&str; 5] = ["p50_us", "instructions", "code_bytes", "cycles", "registers"];
 
+/// The room that a table of rows usually needs beside their names.
+const FIGURE_COLUMNS_WIDTH: usize = 36;
+
 /// How much of each part a summary shows.
 #[derive(Clone, Copy)]
 struct SummarySize {
@@ -41,15 +44,20 @@ struct SummarySize {
     regressions: usize,
     /// The worst rows, and as many of the best.
     movers: usize,
+    /// The width of a row's name.
+    name_width: usize,
 }
 
 impl SummarySize {
-    const SCREEN: Self = Self { sentences: 4, totals: 30, regressions: 12, movers: 8 };
-    const PAGE: Self = Self { sentences: 50, totals: usize::MAX, regressions: 50, movers: 10 };
+    const SCREEN: Self = Self { sentences: 4, totals: 30, regressions: 12, movers: 8, name_width: 100 };
+    const PAGE: Self =
+        Self { sentences: 50, totals: usize::MAX, regressions: 50, movers: 10, name_width: usize::MAX };
 
-    /// A size with a little less, if there is one. Movers give way first, and the first regression never does.
+    /// A size with a little less, if there is one. The steps are in the order in which parts give way. The first
+    /// regression never does.
     fn smaller(self) -> Option<Self> {
         let steps = [
+            (self.regressions > 6, Self { regressions: self.regressions.saturating_sub(1), ..self }),
             (self.movers > 4, Self { movers: self.movers.saturating_sub(1), ..self }),
             (self.regressions > 3, Self { regressions: self.regressions.saturating_sub(1), ..self }),
             (self.movers > 2, Self { movers: self.movers.saturating_sub(1), ..self }),
@@ -130,7 +138,8 @@ impl<'a> DiffView<'a> {
         }
 
         let ranked = rows::rank(self);
-        let mut size = SummarySize::SCREEN;
+        let name_width = SummarySize::SCREEN.name_width.min(screen.width() - FIGURE_COLUMNS_WIDTH);
+        let mut size = SummarySize { name_width, ..SummarySize::SCREEN };
         loop {
             let mut tables = self.summary_tables(&sentences, &ranked, size);
             tables.push(Table { lead: vec![self.further_reading()], ..Table::default() });
@@ -155,8 +164,8 @@ impl<'a> DiffView<'a> {
         with_rows([
             self.opening(sentences, size.sentences),
             self.totals_table(size.totals),
-            rows::regressions(self.diff, size.regressions),
-            rows::movers(self, ranked, size.movers),
+            rows::regressions(self.diff, size),
+            rows::movers(self, ranked, size),
         ])
     }
 
@@ -175,7 +184,7 @@ impl<'a> DiffView<'a> {
         let notes = totals::statistic_notes(self.diff);
         tables.push(Table { notes, ..totals::full_table("Totals".into(), &self.totals) });
         tables.extend(totals::tables_by_target(self.diff));
-        tables.push(rows::movers(self, &rows::rank(self), SummarySize::PAGE.movers));
+        tables.push(rows::movers(self, &rows::rank(self), SummarySize::PAGE));
         tables.push(rows::every_figure(self.diff));
         tables.extend(rows::without_figures(self.diff));
         with_rows(tables)

@@ -1,18 +1,16 @@
 //! The tables of a comparison that name rows: the regressions, the worst and best, and every change.
 
-use super::DiffView;
 use super::figures::{
-    FigureId, FigureVerdict, MovedFigure, all_figures, first_line, shortened, shown_figures,
+    FigureId, FigureVerdict, MovedFigure, all_figures, first_line, short_row_name, shortened, shown_figures,
     uses_drivers_names,
 };
 use super::sentences::{MAX_SENTENCE_WIDTH, at_most, defaults_caveat};
+use super::{DiffView, SummarySize};
 use crate::report::{distinct, grouped};
 use crate::results::{Change, Diff};
 use crate::table::{Cell, ColumnRole, Table};
 use crate::words::counted;
 
-/// The widest that a row's name is in a summary. A terminal may still wrap it.
-const MAX_NAME_WIDTH: usize = 100;
 /// The figures that stand beside the one by which rows are ranked, if there is room.
 const COMPANION_FIGURES: [&str; 5] = ["instructions", "cycles", "registers", "code_bytes", "occupancy"];
 /// The most rows in a table of a page. A browser takes seconds for each few thousand.
@@ -57,14 +55,16 @@ pub fn every_figure(diff: &Diff) -> Table {
     Table { notes, ..table }
 }
 
-/// A table of the first `limit` rows that fail the gate, each with the first reason why. Errors come first.
-pub fn regressions(diff: &Diff, limit: usize) -> Table {
+/// A table of the first `limit` rows that fail the gate, each with the first reason why. Errors come first, and
+/// last the stages that share their code with an earlier one.
+pub fn regressions(diff: &Diff, SummarySize { regressions: limit, name_width, .. }: SummarySize) -> Table {
     let failing = || diff.changes.iter().filter(|change| change.regression);
-    let errors = failing().filter(|change| change.error.is_some());
+    let mut ordered: Vec<&Change> = failing().collect();
+    ordered.sort_by_key(|change| (change.error.is_none(), change.is_repeat));
     let mut table = Table::new("Regressions", &FIGURE_COLUMNS);
     let mut messages = Vec::new();
-    for change in errors.chain(failing().filter(|change| change.error.is_none())).take(limit) {
-        let name = shortened(&change.name, MAX_NAME_WIDTH);
+    for change in ordered.into_iter().take(limit) {
+        let name = short_row_name(&change.name, name_width);
         match all_figures(change).find(|figure| figure.verdict == FigureVerdict::Regression) {
             Some(figure) => table.rows.push(figure_row(&name, &figure)),
             None => table.rows.push(row_without_figures(&name, error_label(change))),
@@ -113,7 +113,13 @@ pub fn rank<'a>(view: &DiffView<'a>) -> Ranking<'a> {
     let Some(id) = view.ranking.map(|index| view.totals[index].id) else { return Ranking::default() };
     let ranked_row =
         |change| Some(RankedRow { change, figure: all_figures(change).find(|figure| figure.id == id)? });
-    let mut rows: Vec<RankedRow> = view.diff.changes.iter().filter_map(ranked_row).collect();
+    let mut rows: Vec<RankedRow> = view
+        .diff
+        .changes
+        .iter()
+        .filter(|change| !change.is_repeat)
+        .filter_map(ranked_row)
+        .collect();
 
     let mut old_values: Vec<f64> = rows.iter().map(|row| row.figure.old).collect();
     old_values.sort_by(f64::total_cmp);
@@ -130,7 +136,11 @@ pub fn rank<'a>(view: &DiffView<'a>) -> Ranking<'a> {
 }
 
 /// A table of the `limit` worst rows, and then as many of the best.
-pub fn movers(view: &DiffView, ranking: &Ranking, limit: usize) -> Table {
+pub fn movers(
+    view: &DiffView,
+    ranking: &Ranking,
+    SummarySize { movers: limit, name_width, .. }: SummarySize,
+) -> Table {
     let Some(id) = view.ranking.map(|index| view.totals[index].id) else { return Table::default() };
     let rows: Vec<&RankedRow> = ranking
         .hurt
@@ -146,7 +156,7 @@ pub fn movers(view: &DiffView, ranking: &Ranking, limit: usize) -> Table {
     };
 
     let mut table = Table::over(format!("{title} by {}", id.label()), &rows);
-    table.column(ColumnRole::Name, "row", |row| shortened(&row.change.name, MAX_NAME_WIDTH));
+    table.column(ColumnRole::Name, "row", |row| short_row_name(&row.change.name, name_width));
     for (index, name) in [">old", ">new", ">change"].into_iter().enumerate() {
         table.column(ColumnRole::Answer, name, |row| row.figure.cells()[index].clone());
     }

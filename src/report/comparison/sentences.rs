@@ -1,6 +1,6 @@
 //! The sentences with which a comparison opens: its verdict, its counts, and what a reader needs to judge them.
 
-use super::figures::{FigureId, first_line, shortened};
+use super::figures::{FigureId, first_line, short_row_name, shortened};
 use super::{DiffView, RANKING_FIGURES};
 use crate::report::{distinct, grouped};
 use crate::results::{Diff, SameFigures, UniformChange};
@@ -145,7 +145,7 @@ fn first_names<'a>(names: impl IntoIterator<Item = &'a String>) -> String {
             break;
         }
         text += if shown > 0 { "; " } else { "" };
-        text += &shortened(name, MAX_NAME_WIDTH);
+        text += &short_row_name(name, MAX_NAME_WIDTH);
         shown += 1;
     }
     if shown < names.len() { format!("{text} and {} more", names.len() - shown) } else { text }

@@ -236,3 +236,27 @@ fn diff_compiles_files_and_folders_and_refuses_what_it_cannot_compare() {
         folder.vkarms(&format!("diff {arguments}")).exits(2).complains_of(&[complaint]);
     }
 }
+
+#[test]
+fn an_archives_pipelines_are_matched_by_hash_and_their_executables_under_either_name() {
+    let folder = two_shaders();
+    save(&folder, "s --target navi21", "old");
+    let as_archive = |record: &mut Value, archive: &str, hash: &str, executables: [&str; 2]| {
+        for (row, executable) in record["pipelines"].as_array_mut().unwrap().iter_mut().zip(executables) {
+            row["relative_path"] = json!(archive);
+            row["variant"] = json!(hash);
+            row["executable"] = json!(executable);
+            row["duplicates"] = json!([{"relative_path": "other.foz", "variant": "00000000000000cc"}]);
+        }
+    };
+    let mut record: Value = serde_json::from_str(&folder.read("old.json")).unwrap();
+    as_archive(&mut record, "old.foz", "00000000000000aa", ["Vertex + Geometry Shader", "GS Copy Shader"]);
+    folder.write("old.json", record.to_string());
+    // The second hash is that of an identical pipeline, which the new run met first.
+    for hash in ["00000000000000aa", "00000000000000bb"] {
+        let rename =
+            |record: &mut Value| as_archive(record, "new.foz", hash, ["vertex + geometry", "GS copy"]);
+        let diff = edited(&folder, rename, "", 0);
+        assert_eq!(json!([diff["compared"], diff["added"], diff["removed"]]), json!([2, [], []]));
+    }
+}
