@@ -4,14 +4,14 @@
 use std::collections::HashSet;
 
 use super::conclusion::conclude;
-use super::places::{self, LostPlace, OpenPlace};
+use super::places::{self, LostPlace};
 use super::planner::Planner;
 use super::profile;
 use super::screening::screen;
 use super::second_trial::SecondTrial;
 use super::task_trials::TaskTrials;
 use super::trial::Trial;
-use super::{ArmBuild, BlockExecutions, DeviceSession, Mode, Task, TaskResults};
+use super::{ArmBuild, BlockExecutions, DeviceSession, Mode, Task, TaskError, TaskResults};
 use crate::plan::{Capacity, CaseArms, Device, Plan, PlanContext, Reference, Workload};
 use crate::results::Backend;
 use crate::shader::Toolchain;
@@ -45,27 +45,6 @@ struct SecondBackend<'a> {
 #[derive(Default)]
 struct TaskSeries {
     reference: Option<Reference>,
-}
-
-/// Why a task has no complete results.
-pub enum TaskError {
-    /// Nothing ran, because the arms do not fit in memory together, or one has no valid plan.
-    Refused(Error),
-    /// The run cannot go on. If the task only checks, the results are those of the arms that it had finished.
-    Stopped(Error, Box<TaskResults>),
-}
-
-impl From<Error> for TaskError {
-    fn from(error: Error) -> Self {
-        Self::Stopped(error, Box::default())
-    }
-}
-
-impl From<TaskError> for Error {
-    fn from(failure: TaskError) -> Self {
-        let (TaskError::Refused(error) | TaskError::Stopped(error, _)) = failure;
-        error
-    }
 }
 
 impl<'a> Harness<'a> {
@@ -144,7 +123,10 @@ impl<'a> Harness<'a> {
         let results = if self.has_several_places() {
             let open =
                 open_places(&mut self.session, &self.context, &mut self.later_places, &self.lost_places);
-            places::run(open, &mut self.lost_places, &mut self.shaders, task, status)
+            let trials = open
+                .into_iter()
+                .map(|(session, context)| Trial::new(session, task.workload, context));
+            places::run(trials.collect(), &mut self.lost_places, &mut self.shaders, task, status)
         } else {
             self.run_trials(task, status)
         };
@@ -324,7 +306,7 @@ fn open_places<'t, 'a>(
     first_context: &'t PlanContext,
     later: &'t mut [(DeviceSession<'a>, PlanContext)],
     lost: &[LostPlace],
-) -> Vec<OpenPlace<'t, 'a>> {
+) -> Vec<(&'t mut DeviceSession<'a>, &'t PlanContext)> {
     let mut places = vec![(first, first_context)];
     places.extend(later.iter_mut().map(|(session, context)| (session, &*context)));
     places.retain(|(session, _)| lost.iter().all(|lost| lost.place != session.place));

@@ -4,10 +4,10 @@
 use super::conclusion::{add_place_ratios, add_ratios, conclude};
 use super::interleave::PlaceError;
 use super::task_trials::TaskTrials;
-use super::trial::{self, Trial};
+use super::trial::Trial;
 use super::{ArmOutcome, ArmResult, DeviceSession, Mode, Task, TaskError, TaskResults};
 use crate::error::ErrorRecord;
-use crate::plan::{PlanContext, Reference};
+use crate::plan::Reference;
 use crate::results::{Backend, Verdict};
 use crate::worker::ShaderCompiler;
 use crate::{Error, Place, Result};
@@ -18,9 +18,6 @@ pub struct LostPlace {
     pub cause: ErrorRecord,
 }
 
-/// A place's open device, and what an arm may know of that device.
-pub type OpenPlace<'t, 'a> = (&'t mut DeviceSession<'a>, &'t PlanContext);
-
 /// The trials of one task, in the order of their places.
 struct PlaceTrials<'t, 'a> {
     task: &'t Task<'t>,
@@ -29,9 +26,9 @@ struct PlaceTrials<'t, 'a> {
     failures: Vec<Option<ErrorRecord>>,
 }
 
-/// Runs a task at each open place. Every arm fails at the places in `lost`, to which any that is lost now is added.
+/// Runs a task in these new trials, one for each open place. Every arm fails at the places in `lost`, to which any that is lost now is added.
 pub fn run<'t, 'a>(
-    places: Vec<OpenPlace<'t, 'a>>,
+    places: Vec<Trial<'t, 'a>>,
     lost: &mut Vec<LostPlace>,
     shaders: &mut ShaderCompiler<'a>,
     task: &'t Task<'t>,
@@ -49,7 +46,7 @@ pub fn run<'t, 'a>(
             return Err(Error::Interrupted.into());
         }
         status("timing");
-        while let Err(PlaceError { place, error }) = trial::time_all(&mut trials.trials, schedule) {
+        while let Err(PlaceError { place, error }) = Trial::time_all(&mut trials.trials, schedule) {
             if matches!(error, Error::Interrupted) {
                 return Err(error.into());
             }
@@ -76,15 +73,14 @@ impl<'t, 'a> PlaceTrials<'t, 'a> {
     /// Checks every arm at each place in turn. Returns false if the user stopped the run before that was done.
     fn check(
         &mut self,
-        places: Vec<OpenPlace<'t, 'a>>,
+        places: Vec<Trial<'t, 'a>>,
         shaders: &mut ShaderCompiler<'a>,
         status: &dyn Fn(&str),
     ) -> Result<bool, TaskError> {
         let sharers = places_by_device(&places);
         let mut refusals = Vec::new();
-        for ((session, context), copies) in places.into_iter().zip(sharers) {
-            let name = session.place.name.clone();
-            let mut trial = Trial::new(session, self.task.workload, context);
+        for (mut trial, copies) in places.into_iter().zip(sharers) {
+            let name = trial.session.place.name.clone();
             let mut turns = self.task.check_order();
             if let Some(reference) = self.reference() {
                 trial.reference.outputs = Some(reference);
@@ -121,8 +117,8 @@ impl<'t, 'a> PlaceTrials<'t, 'a> {
 
     /// The reference of the first place that has a correct one.
     fn reference(&self) -> Option<Reference> {
-        let with_own = self.trials.iter().filter(|trial| trial.reference.index.is_some());
-        with_own.into_iter().find_map(|trial| {
+        let mut with_own = self.trials.iter().filter(|trial| trial.reference.index.is_some());
+        with_own.find_map(|trial| {
             Some(Reference { on: trial.session.place.label(), ..trial.trusted_reference()?.clone() })
         })
     }
@@ -158,8 +154,8 @@ impl<'t, 'a> PlaceTrials<'t, 'a> {
         }
 
         // An arm that ran alone at its place has served as the reference for the other places.
-        let runs = all.arms.iter().filter_map(ArmResult::ran);
-        if runs.into_iter().any(|run| run.measurement.checked_against.is_some()) {
+        let mut runs = all.arms.iter().filter_map(ArmResult::ran);
+        if runs.any(|run| run.measurement.checked_against.is_some()) {
             for run in all.arms.iter_mut().filter_map(ArmResult::ran_mut) {
                 let measurement = &mut run.measurement;
                 if measurement.verdict == Verdict::Unchecked && measurement.unchecked_because.is_none() {
@@ -174,13 +170,13 @@ impl<'t, 'a> PlaceTrials<'t, 'a> {
 }
 
 /// For each place, how many of the places keep their buffers in its device's memory.
-fn places_by_device(places: &[OpenPlace]) -> Vec<u64> {
+fn places_by_device(places: &[Trial]) -> Vec<u64> {
     let shares_memory = |a: &DeviceSession, b: &DeviceSession| {
         let is_same_gpu = a.place.device == b.place.device && a.device().device_id == b.device().device_id;
         a.place.command == b.place.command && (is_same_gpu || (a.device().is_cpu() && b.device().is_cpu()))
     };
     let count =
-        |(own, _): &OpenPlace| places.iter().filter(|(other, _)| shares_memory(own, other)).count() as u64;
+        |own: &Trial| places.iter().filter(|other| shares_memory(own.session, other.session)).count() as u64;
     places.iter().map(count).collect()
 }
 

@@ -22,6 +22,27 @@ pub struct TaskResults {
     pub timer_step_us: f64,
 }
 
+/// Why a task has no complete results.
+pub enum TaskError {
+    /// Nothing ran, because the arms do not fit in memory together, or one has no valid plan.
+    Refused(Error),
+    /// The run cannot go on. If the task only checks, the results are those of the arms that it had finished.
+    Stopped(Error, Box<TaskResults>),
+}
+
+impl From<Error> for TaskError {
+    fn from(error: Error) -> Self {
+        Self::Stopped(error, Box::default())
+    }
+}
+
+impl From<TaskError> for Error {
+    fn from(failure: TaskError) -> Self {
+        let (TaskError::Refused(error) | TaskError::Stopped(error, _)) = failure;
+        error
+    }
+}
+
 /// One build of an arm, and what came of it.
 pub struct ArmResult {
     pub build: ArmBuild,

@@ -8,7 +8,6 @@ mod timing;
 
 use std::collections::BTreeMap;
 
-pub use self::timing::time_all;
 use super::planner::Planner;
 use super::task::CheckTurn;
 use super::{ArmOutcome, ArmResult, DeviceSession};

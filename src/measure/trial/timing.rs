@@ -12,28 +12,6 @@ use crate::plan::{Device, InitialFill, Mismatch, Reference};
 use crate::results::add_new;
 use crate::{Error, Result, hardware};
 
-/// Times the arms that wait on the devices of all these trials against each other, and checks them again. The times
-/// replace any earlier ones. An error that is not some arm's fault is returned, with the index of its trial.
-pub fn time_all(trials: &mut [Trial], schedule: &Schedule) -> Result<(), PlaceError> {
-    loop {
-        let waiting: Vec<Vec<usize>> =
-            trials.iter().map(|trial| trial.waiting.keys().copied().collect()).collect();
-        let Err(PlaceError { place, error }) = time_together(trials, &waiting, schedule) else {
-            return Ok(());
-        };
-        let may_be_an_arms_fault = matches!(
-            error,
-            Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
-        );
-        if !may_be_an_arms_fault || !trials[place].session.executor.is_usable() || waiting[place].is_empty() {
-            return Err(PlaceError { place, error });
-        }
-        trials[place]
-            .drop_culprits(&waiting[place], schedule, error)
-            .map_err(PlaceError::at(place))?;
-    }
-}
-
 /// Times some arms of each trial in each of the schedule's splits, and then checks them again. `indices` has a list of
 /// arms for each trial.
 fn time_together(
@@ -103,9 +81,34 @@ pub(super) fn time_split(
 }
 
 impl Trial<'_, '_> {
-    /// Does what [`time_all`] does, for this trial alone.
+    /// Times the arms that wait on the devices of all these trials against each other, and checks them again. The times
+    /// replace any earlier ones. An error that is not some arm's fault is returned, with the index of its trial.
+    pub fn time_all(trials: &mut [Self], schedule: &Schedule) -> Result<(), PlaceError> {
+        loop {
+            let waiting: Vec<Vec<usize>> =
+                trials.iter().map(|trial| trial.waiting.keys().copied().collect()).collect();
+            let Err(PlaceError { place, error }) = time_together(trials, &waiting, schedule) else {
+                return Ok(());
+            };
+            let may_be_an_arms_fault = matches!(
+                error,
+                Error::Crashed(_) | Error::TimedOut(_) | Error::DeviceLost(_) | Error::OutOfMemory(_)
+            );
+            if !may_be_an_arms_fault
+                || !trials[place].session.executor.is_usable()
+                || waiting[place].is_empty()
+            {
+                return Err(PlaceError { place, error });
+            }
+            trials[place]
+                .drop_culprits(&waiting[place], schedule, error)
+                .map_err(PlaceError::at(place))?;
+        }
+    }
+
+    /// Does what [`Self::time_all`] does, for this trial alone.
     pub fn time(&mut self, schedule: &Schedule) -> Result<()> {
-        time_all(std::slice::from_mut(self), schedule).map_err(|failure| failure.error)
+        Self::time_all(std::slice::from_mut(self), schedule).map_err(|failure| failure.error)
     }
 
     /// Fails every arm that waits to be timed, and takes it off the device.
