@@ -138,7 +138,8 @@ impl<'a> DiffView<'a> {
         }
 
         let ranked = rows::rank(self);
-        let name_width = SummarySize::SCREEN.name_width.min(screen.width() - FIGURE_COLUMNS_WIDTH);
+        let room = (screen.width() - FIGURE_COLUMNS_WIDTH).min(screen.width() * 3 / 5);
+        let name_width = SummarySize::SCREEN.name_width.min(room);
         let mut size = SummarySize { name_width, ..SummarySize::SCREEN };
         loop {
             let mut tables = self.summary_tables(&sentences, &ranked, size);

@@ -62,17 +62,16 @@ pub fn regressions(diff: &Diff, SummarySize { regressions: limit, name_width, ..
     let mut ordered: Vec<&Change> = failing().collect();
     ordered.sort_by_key(|change| (change.error.is_none(), change.is_repeat));
     let mut table = Table::new("Regressions", &FIGURE_COLUMNS);
-    let mut messages = Vec::new();
     for change in ordered.into_iter().take(limit) {
         let name = short_row_name(&change.name, name_width);
         match all_figures(change).find(|figure| figure.verdict == FigureVerdict::Regression) {
             Some(figure) => table.rows.push(figure_row(&name, &figure)),
             None => table.rows.push(row_without_figures(&name, error_label(change))),
         }
-        messages.extend(change.error.as_deref().map(|error| first_line(error).to_owned()));
     }
-    let messages: Vec<String> = distinct(messages).into_iter().collect();
-    table.notes = at_most(&messages, limit.div_ceil(3), "error");
+    let messages = distinct(failing().filter_map(|change| change.error.as_deref()).map(first_line));
+    let messages: Vec<String> = messages.into_iter().map(String::from).collect();
+    table.notes = at_most(&messages, limit.div_ceil(3), "message");
 
     if table.rows.len() < diff.regressions() {
         let causes = failing().flat_map(|change| {
@@ -155,7 +154,7 @@ pub fn movers(
         _ => "Worst and best",
     };
 
-    let mut table = Table::over(format!("{title} by {}", id.label()), &rows);
+    let mut table = Table::over(format!("{title} by {} (small values weigh less)", id.label()), &rows);
     table.column(ColumnRole::Name, "row", |row| short_row_name(&row.change.name, name_width));
     for (index, name) in [">old", ">new", ">change"].into_iter().enumerate() {
         table.column(ColumnRole::Answer, name, |row| row.figure.cells()[index].clone());

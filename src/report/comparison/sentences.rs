@@ -52,7 +52,7 @@ pub fn at_most(sentences: &[String], limit: usize, noun: &str) -> Vec<String> {
         .map(|sentence| shortened(sentence, MAX_SENTENCE_WIDTH))
         .collect();
     if let Some(last) = lines.last_mut().filter(|_| sentences.len() > limit) {
-        *last += &format!(" And {}.", counted(sentences.len() - limit, &format!("more {noun}")));
+        *last += &format!(" (And {}.)", counted(sentences.len() - limit, &format!("more {noun}")));
     }
     lines
 }

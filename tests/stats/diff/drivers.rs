@@ -62,7 +62,7 @@ fn two_drivers_are_compared_on_one_screen_with_true_totals() {
     }
 
     let by_copies = folder.vkarms(&format!("diff both.json {lenient} --by copies")).exits(0).stdout;
-    assert!(by_copies.contains(" by Copies\n"), "{by_copies}");
+    assert!(by_copies.contains(" by Copies ("), "{by_copies}");
     folder
         .vkarms("diff both.json --by speed")
         .exits(2)
