@@ -50,7 +50,7 @@ impl<K, V> Default for SizedCache<K, V> {
 }
 
 impl<K: Eq + Hash, V> SizedCache<K, V> {
-    const PERIOD_BYTES: usize = 4 << 20;
+    const PERIOD_BYTES: usize = 2 << 20;
 
     pub fn get(&mut self, key: &K) -> Option<&V> {
         if let Some((_, bytes)) = self.entries.stale.get(key) {

@@ -94,6 +94,8 @@ const CHECKED_TYPES: [&str; 12] = [
     "VkPrimitiveTopology",
     "VkSamplerCreateFlagBits",
 ];
+/// These give flags 64 bits, and list every bit, though each bit needs an extension of its own too.
+const WIDENING_FLAGS: [&str; 2] = ["VK_KHR_extended_flags", "VK_KHR_maintenance5"];
 /// It cannot be enabled beside its successor.
 const SUPERSEDED: &str = "VK_EXT_buffer_device_address";
 /// The KHR struct of this name is another one, and not an alias.
@@ -299,7 +301,8 @@ impl<'a> Registry<'a> {
                 node.attribute("extends").or(node.parent().unwrap().attribute("name")) == Some(ty);
             if is_of_type && let Some(origin) = origin(node) {
                 let is_bit = Self::resolve(&self.enums, name(node)).unwrap().has_attribute("bitpos");
-                if is_bit || !ty.contains("FlagBits") {
+                let only_widens = ty.ends_with("Bits2") && WIDENING_FLAGS.contains(&origin.as_str());
+                if (is_bit || !ty.contains("FlagBits")) && !only_widens {
                     let enabler = feature_of_dynamic_state(name(node), features).unwrap_or(origin);
                     enablers.entry(self.number(name(node))).or_default().insert(enabler);
                 }

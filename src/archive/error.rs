@@ -13,11 +13,20 @@ pub struct EntryError {
     pub(super) fault: EntryFault,
 }
 
+impl EntryError {
+    /// Whether the entry is the last, and is cut off, which the format allows.
+    pub fn is_cut_off(&self) -> bool {
+        self.fault == EntryFault::CutOff
+    }
+}
+
 /// What is wrong with an entry. Each message follows the entry's name.
 #[derive(Clone, Debug, PartialEq, thiserror::Error)]
 pub enum EntryFault {
     #[error("is not in the archive; if another archive has it, join them with fossilize-merge-db")]
     Missing,
+    #[error("is cut off by the end of the file, as happens when a program is killed while it is recorded")]
+    CutOff,
     #[error("cannot be read: {0}")]
     Unreadable(String),
     #[error("is damaged: its header has the wrong size; {RECORD_AGAIN}")]

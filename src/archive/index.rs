@@ -99,6 +99,8 @@ pub struct ArchiveIndex {
     pub entries: IndexMap<RecordedId, EntryPlace>,
     pub damaged_ranges: Vec<Range<u64>>,
     pub is_cut_off: bool,
+    /// The entry within which the file ends, if its header is whole.
+    pub cut_off_entry: Option<RecordedId>,
 }
 
 impl ArchiveIndex {
@@ -139,6 +141,7 @@ impl ArchiveIndex {
                     }
                     None if place.end() > scanner.length => {
                         index.is_cut_off = true;
+                        index.cut_off_entry = id.filter(|id| !index.entries.contains_key(id));
                         break;
                     }
                     next => index.note_gap(place.end(), next.as_ref(), scanner.length),

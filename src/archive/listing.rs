@@ -39,7 +39,7 @@ impl Archive {
         is_wanted: impl Fn(RecordedId) -> bool,
         progress: &dyn Progress,
     ) -> Result<Vec<ListedPipeline>> {
-        let ids = self.index.entries.keys().copied();
+        let ids = self.index.entries.keys().copied().chain(self.index.cut_off_entry);
         let ids: Vec<RecordedId> = ids.filter(|&id| id.kind.is_pipeline() && is_wanted(id)).collect();
         let applications = ApplicationTable::read(self);
         let digests = DigestMemo::default();

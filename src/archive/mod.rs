@@ -95,7 +95,9 @@ impl EntryReader<'_> {
     }
 
     fn bytes(&mut self, id: RecordedId) -> Result<Vec<u8>, EntryFault> {
-        let place = self.archive.index.entries.get(&id).ok_or(EntryFault::Missing)?;
+        let index = &self.archive.index;
+        let absence = if index.cut_off_entry == Some(id) { EntryFault::CutOff } else { EntryFault::Missing };
+        let place = index.entries.get(&id).ok_or(absence)?;
         let file = match &mut self.file {
             Some(file) => file,
             None => self.file.insert(File::open(&self.archive.path)?),

@@ -3,6 +3,7 @@
 #[path = "../common/mod.rs"]
 mod common;
 
+mod archives;
 mod bad_input;
 #[cfg(unix)]
 mod compilers;

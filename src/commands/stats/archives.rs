@@ -148,6 +148,8 @@ pub struct ArchiveLister<'a> {
     pub summaries: Vec<ArchiveSummary>,
     /// The damage that has been found.
     pub errors: Vec<Problem>,
+    /// The pipelines that were lost with the end of their archives.
+    pub skipped: Vec<Problem>,
 }
 
 impl<'a> ArchiveLister<'a> {
@@ -162,6 +164,7 @@ impl<'a> ArchiveLister<'a> {
             relative_paths: HashSet::new(),
             summaries: Vec::new(),
             errors: Vec::new(),
+            skipped: Vec::new(),
         }
     }
 
@@ -193,7 +196,8 @@ impl<'a> ArchiveLister<'a> {
             let content = match content {
                 Ok(content) => content,
                 Err(error) => {
-                    self.errors.push(source.problem(Some(id), &error.to_string()));
+                    let problems = if error.is_cut_off() { &mut self.skipped } else { &mut self.errors };
+                    problems.push(source.problem(Some(id), &error.to_string()));
                     continue;
                 }
             };

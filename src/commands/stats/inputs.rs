@@ -67,6 +67,7 @@ pub fn list_jobs(options: &Options, record: &mut Stats, progress: &dyn Progress)
         )));
     }
     record.skipped = builder.skipped;
+    record.skipped.append(&mut builder.archives.skipped);
     Ok(builder.jobs)
 }
 

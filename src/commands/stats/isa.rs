@@ -1,7 +1,7 @@
 //! `stats --isa DIR`: saves the driver's internal representations of each row, such as its assembly.
 //!
 //! Each goes to `DIR/[PLACE/]TARGET/PATH.ENTRY[.SUFFIX][.VARIANT].COMPILER.KIND.txt`. The suffix is there only if the name
-//! would otherwise be taken.
+//! would otherwise be taken. The files of an archive are named `PATH.HASH.STAGE.ENTRY[.SUFFIX].KIND.txt`.
 
 use std::collections::hash_map::{Entry, HashMap};
 use std::collections::{BTreeMap, HashSet};
@@ -126,7 +126,11 @@ fn possible_file_names(shader: &str, row: &Pipeline, kind: &str) -> impl Iterato
 
 fn file_name(shader: &str, row: &Pipeline, suffix: Option<&String>, kind: &str) -> String {
     let kind = kind.to_lowercase().replace("(s)", "");
-    let parts = [Some(&row.entry), suffix, row.variant.as_ref(), Some(&row.compiler), Some(&kind)];
+    let parts = if row.is_from_archive() {
+        [row.variant.as_ref(), Some(&row.stage), Some(&row.entry), suffix, Some(&kind)]
+    } else {
+        [Some(&row.entry), suffix, row.variant.as_ref(), Some(&row.compiler), Some(&kind)]
+    };
     let parts: Vec<String> = parts.into_iter().flatten().map(|part| safe_name(part)).collect();
     format!("{shader}.{}.txt", parts.join("."))
 }

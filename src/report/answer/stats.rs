@@ -2,6 +2,7 @@
 
 use indexmap::IndexSet;
 
+use crate::hardware::MERGED_NOTE_PREFIX;
 use crate::report::tables::stats::{rows_with_short_names, spills_cell};
 use crate::results::{Pipeline, Stats};
 use crate::table::Cell;
@@ -55,9 +56,12 @@ fn worst_shaders(record: &Stats) -> String {
     }
 }
 
-/// What the rows of one shader have in common. In an archive, each stage of each pipeline is a shader.
+/// What the rows of one shader have in common. In an archive, each stage of each pipeline is a shader, but
+/// stages that the driver merged are one.
 fn shader_key(row: &Pipeline) -> impl Eq + std::hash::Hash {
-    (&row.name, &row.entry, row.is_from_archive().then_some((&row.variant, &row.stage)))
+    let is_merged = row.notes.iter().any(|note| note.starts_with(MERGED_NOTE_PREFIX));
+    let part = row.executable.as_ref().filter(|_| is_merged).unwrap_or(&row.stage);
+    (&row.name, &row.entry, row.is_from_archive().then_some((&row.variant, part)))
 }
 
 /// A row's name with its limits, such as `blur.comp wide (1024 B of scratch on navi21)`.

@@ -37,14 +37,6 @@ pub fn lead(record: &Stats) -> Option<String> {
     Some(format!("{text}. Robust buffer access for recorded pipelines is {robust}."))
 }
 
-/// A note on the archives that end within an entry.
-pub fn cut_off_note(archives: &[ArchiveSummary]) -> Option<String> {
-    let paths = listed(archives.iter().filter(|archive| archive.cut_off).map(|archive| &archive.path));
-    (!paths.is_empty()).then(|| {
-        format!("{paths}: the last entry is cut off, as when a program is killed, and was left out.")
-    })
-}
-
 /// Adds a column with the other archives that have each row's pipeline, if any row has some.
 pub fn add_duplicates<T>(table: &mut TableBuilder<(&Pipeline, T)>) {
     if table.items().iter().any(|(row, _)| !row.duplicates.is_empty()) {

@@ -70,7 +70,6 @@ fn tables_of_rows(record: &Stats, rows: &[StatsRow]) -> Vec<Table> {
     }
     main.notes.extend(omitted_file_notes(&record.skipped, &record.includes));
     main.notes.extend(problems::warnings(&record.warnings));
-    main.notes.extend(archives::cut_off_note(&record.archives));
 
     let mut tables = vec![main];
     tables.extend(super::machine_code::tables(rows.iter().map(|&(row, _)| row)));

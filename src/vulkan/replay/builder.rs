@@ -91,6 +91,17 @@ impl<'a> InfoBuilder<'a> {
         Err(lacking(name.split_once('.').map_or(name, |(_, feature)| feature)))
     }
 
+    /// Refuses a device that was opened without descriptor buffers.
+    pub fn need_descriptor_buffers(self) -> Result<()> {
+        self.need(&["VK_EXT_descriptor_buffer"])?;
+        if self.context.features.has("DescriptorBuffer.descriptorBuffer") {
+            return Ok(());
+        }
+        Err(Error::Unsupported(
+            "it needs descriptorBuffer, which is off unless the archive says that its program had it".into(),
+        ))
+    }
+
     /// One struct of the device's properties. The caller has checked that the device has the struct's extension.
     pub fn properties<T: Default + vk::ExtendsPhysicalDeviceProperties2>(self) -> T {
         let Context { instance, physical, .. } = &**self.context;

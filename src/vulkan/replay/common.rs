@@ -64,7 +64,7 @@ impl<'a> InfoBuilder<'a> {
             self.check_value(ty, bit)?;
         }
         if flags.contains(vk::PipelineCreateFlags2KHR::DESCRIPTOR_BUFFER_EXT) {
-            self.need(&["DescriptorBuffer.descriptorBuffer"])?;
+            self.need_descriptor_buffers()?;
         }
         if flags.contains(vk::PipelineCreateFlags2KHR::RAY_TRACING_SHADER_GROUP_HANDLE_CAPTURE_REPLAY) {
             return Err(Error::Unsupported(

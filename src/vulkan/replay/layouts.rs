@@ -121,7 +121,7 @@ impl<'a> InfoBuilder<'a> {
         let flags = self.flags(fields, "VkDescriptorSetLayoutCreateFlagBits")?;
         let flags = vk::DescriptorSetLayoutCreateFlags::from_raw(flags);
         if flags.contains(vk::DescriptorSetLayoutCreateFlags::DESCRIPTOR_BUFFER_EXT) {
-            self.need(&["DescriptorBuffer.descriptorBuffer"])?;
+            self.need_descriptor_buffers()?;
         }
         let mut info = vk::DescriptorSetLayoutCreateInfo::default().flags(flags).bindings(bindings);
         let mut type_list_count = 0;

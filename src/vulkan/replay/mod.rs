@@ -48,6 +48,9 @@ use crate::shader::recorded::{StageReflector, archive_kernel};
 /// The features that are on for an archive which does not say what its program had. Other shaders get them too.
 const USUAL_ROBUSTNESS: [&str; 4] =
     ["robustBufferAccess", "robustBufferAccess2", "robustImageAccess2", "nullDescriptor"];
+/// The validation layer's warnings about outputs and vertex attributes that nothing reads, which are the program's choice.
+const UNREAD_OUTPUTS: [&str; 2] =
+    ["WARNING-Shader-OutputNotConsumed", "UNASSIGNED-CoreValidation-Shader-OutputNotConsumed"];
 /// The most devices that stay open, for archives in which several programs' pipelines alternate.
 const MAX_OPEN_DEVICES: usize = 4;
 
@@ -101,16 +104,14 @@ impl ReplayDevice {
         let context = &self.context;
         let &(id, _) = pipeline.objects.last().ok_or_else(|| fields::invalid("it is empty"))?;
         let mut stages = stages::prepare(context, pipeline, reflector, options.lines)?;
-        if id.kind == RecordedKind::ComputePipeline {
+        if id.kind == RecordedKind::ComputePipeline && options.subgroup_size.is_some() {
             for stage in stages
                 .values_mut()
                 .flatten()
                 .filter(|stage| stage.required_subgroup_size.is_none())
             {
-                if options.subgroup_size.is_some() {
-                    stage.required_subgroup_size = options.subgroup_size;
-                    stage.flags &= !vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE;
-                }
+                stage.required_subgroup_size = options.subgroup_size;
+                stage.flags &= !vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE;
             }
         }
         let linked = linking::link(pipeline, id, &stages)?;
@@ -173,6 +174,7 @@ impl Replayer {
 
         // The log is emptied after a failure too, so that the next pipeline is not blamed for its messages.
         device.context.instance.forget(&POINTS_NEED_SIZES);
+        device.context.instance.forget(&UNREAD_OUTPUTS);
         let validated = device.context.instance.check_log();
         if self.devices.len() == MAX_OPEN_DEVICES {
             self.devices.remove(0);

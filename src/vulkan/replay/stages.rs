@@ -134,6 +134,21 @@ impl PreparedStage<'_> {
         self.module.reflection.stage
     }
 
+    /// Refuses a stage that asks for full subgroups of a size that does not divide its width. The size is `usual` unless
+    /// the stage requires one, so a pipeline from another GPU can be valid there and not here.
+    fn check_full_subgroups(&self, usual: u32) -> Result<()> {
+        let [width, ..] = self.module.reflection.workgroup_size;
+        let lanes = self.required_subgroup_size.unwrap_or(usual);
+        if self.flags.contains(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
+            && !width.is_multiple_of(lanes)
+        {
+            return Err(Error::Unsupported(format!(
+                "it asks for full subgroups, but its workgroups are {width} wide, and a subgroup has {lanes} threads"
+            )));
+        }
+        Ok(())
+    }
+
     /// Refuses a stage that uses a binding which the layout lacks, since a driver would look it up all the same.
     fn check_layout(&self, layout: &CreatedLayout) -> Result<()> {
         for descriptor in self.module.reflection.used_descriptors() {
@@ -182,6 +197,7 @@ impl<'a> InfoBuilder<'a> {
                 .data(&stage.constant_data);
             info = info.specialization_info(self.keep(constants));
         }
+        stage.check_full_subgroups(self.context.physical.info.limits.subgroup_size)?;
         if let Some(size) = stage.required_subgroup_size
             && self.must_require(stage, size)?
         {
