@@ -81,6 +81,9 @@ pub fn of_sources(job: &StatsJob, driver: &str, compiler: &mut ShaderCompiler) -
         let request = CompileRequest { purpose: Purpose::Digest, ..source.request.clone() };
         digests.push(compiler.build(&request).ok()?.digest?);
     }
+    if digests.is_empty() {
+        return None;
+    }
     Some(key_of(&(driver, digests, &job.linked_entries, job.subgroups)))
 }
 
