@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use shaderc::{CompileOptions, EnvVersion, OptimizationLevel, ResolvedInclude, ResourceKind, ShaderKind};
 
-use super::glslang::{Attempt, attempts, with_true_line_numbers, without_locations_on_located_blocks};
+use super::glslang::{GlslangAttempt, attempts, with_true_line_numbers, without_locations_on_located_blocks};
 use super::{Optimise, ResolvedSource, Spirv, compile_error, hlsl, read_include, tokens, undefined_macros};
 use crate::plan::{Language, Stage, TargetEnv};
 use crate::{Error, Result};
@@ -31,7 +31,7 @@ pub fn compile(source: &ResolvedSource, optimise: Optimise) -> Result<Option<Spi
     let kind = shader_kind(source.stage);
     let text = with_true_line_numbers(source, source.text);
     let mut last_message = String::new();
-    for Attempt { target_env, auto_locations } in attempts(source) {
+    for GlslangAttempt { target_env, auto_locations } in attempts(source) {
         let (mut options, flags) = compile_options(source, optimise).map_err(|error| cannot_start(&error))?;
         // shaderc numbers the versions as Vulkan does.
         options.set_target_env(

@@ -4,7 +4,7 @@ use std::path::Path;
 
 use spirv::Op;
 
-use super::glslang::{Attempt, attempts, with_true_line_numbers, without_locations_on_located_blocks};
+use super::glslang::{GlslangAttempt, attempts, with_true_line_numbers, without_locations_on_located_blocks};
 use super::program::CompilerProgram;
 use super::{Optimise, ResolvedSource, Spirv, hlsl, inference};
 use crate::plan::{CompilerKind, Language, ShaderFile};
@@ -63,7 +63,7 @@ fn compile_file(program: &CompilerProgram, source: &ResolvedSource, optimise: Op
     Ok(Spirv { words, optimised: optimise == Optimise::Yes, ..spirv })
 }
 
-fn glslc_flags(source: &ResolvedSource, attempt: Attempt, optimise: Optimise) -> String {
+fn glslc_flags(source: &ResolvedSource, attempt: GlslangAttempt, optimise: Optimise) -> String {
     let is_hlsl = source.language == Language::Hlsl;
     let mut flags = format!("--target-env={}", attempt.target_env);
     if optimise == Optimise::Yes {
@@ -83,7 +83,7 @@ fn glslc_flags(source: &ResolvedSource, attempt: Attempt, optimise: Optimise) ->
     flags
 }
 
-fn glslang_flags(source: &ResolvedSource, attempt: Attempt, optimise: Optimise) -> String {
+fn glslang_flags(source: &ResolvedSource, attempt: GlslangAttempt, optimise: Optimise) -> String {
     let is_hlsl = source.language == Language::Hlsl;
     let mut flags = format!("-V --target-env {}", attempt.target_env);
     // glslang can only optimise for size.

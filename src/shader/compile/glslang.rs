@@ -14,14 +14,14 @@ const USUAL_TARGETS: [u32; 3] = [1, 2, 3];
 
 /// One set of the options that vkarms finds by trial.
 #[derive(Clone, Copy)]
-pub struct Attempt {
+pub struct GlslangAttempt {
     pub target_env: TargetEnv,
     /// Whether glslang gives a location to each input and output that has none.
     pub auto_locations: bool,
 }
 
 /// The options to try on a source, in order. The first with which it compiles is used.
-pub fn attempts(source: &ResolvedSource) -> Vec<Attempt> {
+pub fn attempts(source: &ResolvedSource) -> Vec<GlslangAttempt> {
     let targets = match source.file.compiler_choice.target_env {
         Some(named) => vec![named],
         None => USUAL_TARGETS.map(|minor| TargetEnv { minor }).into(),
@@ -34,7 +34,7 @@ pub fn attempts(source: &ResolvedSource) -> Vec<Attempt> {
     let mut attempts = Vec::new();
     for target_env in targets {
         for &auto_locations in auto_location_choices {
-            attempts.push(Attempt { target_env, auto_locations });
+            attempts.push(GlslangAttempt { target_env, auto_locations });
         }
     }
     attempts
