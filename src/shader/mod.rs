@@ -18,6 +18,7 @@ mod join;
 mod lines;
 mod memo;
 mod partner;
+pub mod recorded;
 pub mod reflect;
 mod request;
 pub mod tint;
