@@ -85,6 +85,8 @@ mod measure;
 
 pub mod suites;
 
+mod comparison;
+
 pub mod report;
 
 mod commands;

@@ -11,6 +11,7 @@ use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
+use crate::report::comparison::places;
 use crate::report::tables::{self, bench::first_run_tables};
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
@@ -128,11 +129,13 @@ pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Re
     options.targets.worker = worker_program();
 
     let record = stats::stats(&options, &TerminalProgress::start())?;
-    let tables = if output.screen.wide {
-        tables::stats::tables(&record)
-    } else {
-        tables::stats::short_tables(&record, options.sort.is_some())
-    };
+    // With several places, the comparisons take the place of the rows, which then need `--wide`.
+    let mut tables = places::terminal_tables(&record, output.screen.stdout());
+    if output.screen.wide {
+        tables.extend(tables::stats::tables(&record));
+    } else if tables.is_empty() {
+        tables = tables::stats::short_tables(&record, options.sort.is_some());
+    }
     output.emit_with_tables(&Document::Stats(record), || tables, WrongCount::default())
 }
 
@@ -146,7 +149,7 @@ pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Resul
 }
 
 /// The files that `stats` and `explain` are given: the shaders, and the user's own driver manifest.
-fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
+pub fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
     options.paths.iter().cloned().chain(options.targets.manifest())
 }
 
