@@ -1,5 +1,6 @@
 //! Reading users' files, taking digests, and finding the cache folder.
 
+use std::fmt::Write;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
@@ -65,7 +66,11 @@ pub fn digest_of(mut reader: impl Read) -> std::io::Result<String> {
 }
 
 fn hexadecimal(bytes: &[u8]) -> String {
-    bytes.iter().map(|byte| format!("{byte:02x}")).collect()
+    let mut text = String::with_capacity(2 * bytes.len());
+    for byte in bytes {
+        _ = write!(text, "{byte:02x}");
+    }
+    text
 }
 
 /// Quotes a word so that a printed command can be pasted into a shell.

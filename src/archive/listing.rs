@@ -27,8 +27,15 @@ pub struct ListedPipeline {
     pub id: RecordedId,
     /// The program that created it, if the archive says.
     pub application: Option<Arc<RecordedApplication>>,
-    /// Its digest, or the entry for whose sake it cannot be replayed.
-    pub content: Result<ContentDigest, EntryError>,
+    /// What it holds, or the entry for whose sake it cannot be replayed.
+    pub content: Result<PipelineContent, EntryError>,
+}
+
+/// What is kept of a pipeline's entry.
+pub struct PipelineContent {
+    pub digest: ContentDigest,
+    /// The objects that it names itself, so that loading it need not parse it again.
+    pub(super) references: Box<[RecordedId]>,
 }
 
 impl Archive {
@@ -77,14 +84,14 @@ impl ApplicationTable {
 
         let mut by_hash = indexmap::IndexMap::new();
         for id in ids_of(RecordedKind::Application) {
-            let application = reader.object(id).map(|(document, _)| objects::application(&document));
+            let application = reader.object(id).map(|document| objects::application(&document));
             by_hash.insert(id.hash, application.map(|application| application.map(Arc::new)));
         }
 
         let mut links = HashMap::new();
         if by_hash.len() > 1 {
             for id in ids_of(RecordedKind::ApplicationLink) {
-                if let Ok((document, _)) = reader.object(id)
+                if let Ok(document) = reader.object(id)
                     && let Some((object, application)) = objects::link(&document)
                     && object.kind.is_pipeline()
                 {
@@ -117,9 +124,10 @@ struct DigestedObject {
 struct DigestMemo(Mutex<HashMap<RecordedId, Result<DigestedObject, EntryError>>>);
 
 impl DigestMemo {
-    fn of_pipeline(&self, reader: &mut EntryReader, id: RecordedId) -> Result<ContentDigest, EntryError> {
-        match self.compute(reader, id, 0) {
-            Ok(object) => Ok(object.digest),
+    fn of_pipeline(&self, reader: &mut EntryReader, id: RecordedId) -> Result<PipelineContent, EntryError> {
+        let mut references = Vec::new();
+        match self.compute(reader, id, 0, &mut references) {
+            Ok(object) => Ok(PipelineContent { digest: object.digest, references: references.into() }),
             // Where the limit was met depends on what other threads had done, so the pipeline itself is named.
             Err(EntryError { fault: fault @ EntryFault::NestedTooDeeply(_), .. }) => {
                 Err(EntryError { id, fault })
@@ -138,7 +146,7 @@ impl DigestMemo {
         if let Some(known) = self.0.lock().expect("no holder panics").get(&id) {
             return known.clone();
         }
-        let result = self.compute(reader, id, depth);
+        let result = self.compute(reader, id, depth, &mut Vec::new());
         // Reached by a shorter way, the same library may be within the limit.
         if !matches!(result, Err(EntryError { fault: EntryFault::NestedTooDeeply(_), .. })) {
             self.0.lock().expect("no holder panics").insert(id, result.clone());
@@ -146,11 +154,13 @@ impl DigestMemo {
         result
     }
 
+    /// Works out an object's digest, and adds the objects that it names to `references`.
     fn compute(
         &self,
         reader: &mut EntryReader,
         id: RecordedId,
         depth: usize,
+        references: &mut Vec<RecordedId>,
     ) -> Result<DigestedObject, EntryError> {
         let too_deep = EntryError { id, fault: EntryFault::NestedTooDeeply(NESTING_LIMIT) };
         if id.kind == RecordedKind::Module {
@@ -159,13 +169,14 @@ impl DigestMemo {
             return Err(too_deep);
         }
 
-        let (mut info, _) = reader.object(id)?;
+        let mut info = reader.object(id)?;
         let mut nesting = 0;
         let mut failure = None;
         objects::visit_references(id.kind, &mut info, |other, reference| {
             if failure.is_some() {
                 return;
             }
+            references.push(other);
             match self.of(reader, other, depth + 1) {
                 Ok(object) => {
                     *reference = BASE64_STANDARD.encode(object.digest).into();

@@ -4,26 +4,25 @@ use std::collections::HashSet;
 use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use serde_json::Value;
-
 use super::error::{EntryError, EntryFault};
-use super::{Archive, EntryReader, objects};
+use super::{Archive, EntryReader, PipelineContent, create_info, objects};
 use crate::files::{self, MIB};
-use crate::plan::{RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedPipeline};
+use crate::plan::{
+    RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedObject, RecordedPipeline,
+};
 use crate::recent::SizedCache;
 
 /// The most SPIR-V in one pipeline and its libraries.
 const CODE_LIMIT: u64 = 256 * MIB;
 /// The most JSON in one pipeline and all that it refers to.
 const STATE_LIMIT: u64 = 16 * MIB;
-/// About how many times its length JSON takes in memory, once it is parsed.
-const PARSED_JSON_GROWTH: usize = 12;
 
 /// An entry that has been read.
 #[derive(Clone)]
 enum LoadedEntry {
     Module(RecordedModule),
-    Object { info: Arc<Value>, references: Arc<[RecordedId]>, text_length: usize },
+    /// An object, and those that it names.
+    Object(RecordedObject, Arc<[RecordedId]>),
 }
 
 /// The modules, layouts and so on that were read lately, from any archive. Most serve several pipelines.
@@ -39,7 +38,7 @@ impl EntryCache {
         let entry = read_entry(reader, id)?;
         let bytes = match &entry {
             LoadedEntry::Module(module) => module.length,
-            LoadedEntry::Object { text_length, .. } => text_length * PARSED_JSON_GROWTH,
+            LoadedEntry::Object(object, _) => object.length,
         };
         self.0.lock().expect("no holder panics").insert(key, entry.clone(), bytes);
         Ok(entry)
@@ -57,17 +56,24 @@ fn read_entry(reader: &mut EntryReader, id: RecordedId) -> Result<LoadedEntry, E
             code: code.into(),
         }));
     }
-    let (mut info, text_length) = reader.object(id)?;
+    let object = read_object(reader, id)?;
     let mut references = Vec::new();
-    objects::visit_references(id.kind, &mut info, |other, _| references.push(other));
-    Ok(LoadedEntry::Object { info: Arc::new(info), references: references.into(), text_length })
+    objects::visit_references(id.kind, &mut create_info(id, &object.json)?, |other, _| {
+        references.push(other);
+    });
+    Ok(LoadedEntry::Object(object, references.into()))
+}
+
+fn read_object(reader: &mut EntryReader, id: RecordedId) -> Result<RecordedObject, EntryError> {
+    let json = reader.json(id)?;
+    Ok(RecordedObject { id, length: json.len(), json: json.into() })
 }
 
 /// What is left to do for a pipeline.
 enum LoadingStep {
     Read(RecordedId),
     /// All that this object refers to has been added.
-    Add(RecordedId, Arc<Value>),
+    Add(RecordedObject),
 }
 
 impl Archive {
@@ -75,6 +81,7 @@ impl Archive {
     pub fn load(
         &self,
         id: RecordedId,
+        content: &PipelineContent,
         application: Option<Arc<RecordedApplication>>,
         cache: &EntryCache,
     ) -> Result<RecordedPipeline, EntryError> {
@@ -82,31 +89,30 @@ impl Archive {
         let mut pipeline =
             RecordedPipeline { archive, application, objects: Vec::new(), modules: Vec::new() };
         let mut reader = self.reader();
-        let mut seen = HashSet::new();
+        let own = read_object(&mut reader, id)?;
+        let mut seen = HashSet::from([id]);
         let mut code_bytes = 0;
-        let mut state_bytes = 0;
+        let mut state_bytes = own.length as u64;
 
-        let mut steps = vec![LoadingStep::Read(id)];
+        let mut steps = vec![LoadingStep::Add(own)];
+        steps.extend(content.references.iter().rev().copied().map(LoadingStep::Read));
         while let Some(step) = steps.pop() {
             let next = match step {
                 LoadingStep::Read(next) if seen.insert(next) => next,
                 LoadingStep::Read(_) => continue,
-                LoadingStep::Add(object, info) => {
-                    pipeline.objects.push((object, info));
+                LoadingStep::Add(object) => {
+                    pipeline.objects.push(object);
                     continue;
                 }
             };
-            // The pipeline's own entry is needed only once, so it would crowd the others out of the cache.
-            let entry =
-                if next == id { read_entry(&mut reader, id) } else { cache.get_or_read(&mut reader, next) };
-            match entry? {
+            match cache.get_or_read(&mut reader, next)? {
                 LoadedEntry::Module(module) => {
                     code_bytes += module.length as u64;
                     pipeline.modules.push(module);
                 }
-                LoadedEntry::Object { info, references, text_length } => {
-                    state_bytes += text_length as u64;
-                    steps.push(LoadingStep::Add(next, info));
+                LoadedEntry::Object(object, references) => {
+                    state_bytes += object.length as u64;
+                    steps.push(LoadingStep::Add(object));
                     steps.extend(references.iter().rev().copied().map(LoadingStep::Read));
                 }
             }

@@ -26,7 +26,7 @@ use serde_json::Value;
 
 use self::error::{EntryError, EntryFault};
 use self::index::ArchiveIndex;
-pub use self::listing::{ContentDigest, ListedPipeline};
+pub use self::listing::{ContentDigest, ListedPipeline, PipelineContent};
 pub use self::loading::EntryCache;
 use crate::plan::{RecordedId, RecordedKind};
 use crate::{Error, Result};
@@ -72,6 +72,11 @@ impl Archive {
     }
 }
 
+/// The create info in an object's entry.
+pub fn create_info(id: RecordedId, json: &[u8]) -> Result<Value, EntryError> {
+    objects::parse(id, json).map_err(|fault| EntryError { id, fault })
+}
+
 /// Reads entries through a file handle of its own, which it opens on first use.
 struct EntryReader<'a> {
     archive: &'a Archive,
@@ -79,10 +84,14 @@ struct EntryReader<'a> {
 }
 
 impl EntryReader<'_> {
-    /// The create info of an object other than a module, and the length of its text.
-    fn object(&mut self, id: RecordedId) -> Result<(Value, usize), EntryError> {
-        let read = self.bytes(id).and_then(|bytes| Ok((objects::parse(id, &bytes)?, bytes.len())));
-        read.map_err(|fault| EntryError { id, fault })
+    /// The create info of an object other than a module.
+    fn object(&mut self, id: RecordedId) -> Result<Value, EntryError> {
+        create_info(id, &self.json(id)?)
+    }
+
+    /// The entry of an object other than a module.
+    fn json(&mut self, id: RecordedId) -> Result<Vec<u8>, EntryError> {
+        self.bytes(id).map_err(|fault| EntryError { id, fault })
     }
 
     /// A module's SPIR-V, as little-endian bytes.

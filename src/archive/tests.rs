@@ -84,9 +84,9 @@ fn read(bytes: &[u8]) -> ReadArchive {
     let archive = Archive::open(temporary.path()).unwrap();
     let cache = EntryCache::default();
     let load = |listed: ListedPipeline| {
-        let digest = listed.content?;
-        let modules = archive.load(listed.id, None, &cache)?.modules;
-        Ok((digest, modules.iter().map(|module| module.code.to_vec()).collect()))
+        let content = listed.content?;
+        let modules = archive.load(listed.id, &content, None, &cache)?.modules;
+        Ok((content.digest, modules.iter().map(|module| module.code.to_vec()).collect()))
     };
     let listed = archive.list(|_| true, &()).unwrap();
     ReadArchive {

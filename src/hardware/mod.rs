@@ -135,7 +135,7 @@ fn row_without_statistics(device: &Device, module: &Module, inspection: &Inspect
 fn add_statistics(row: &mut Pipeline, device: &Device, executable: &Executable) {
     let model = generation_of(device).map(|generation| generation.model);
     row.executable = Some(executable.name.clone());
-    row.raw = executable.statistics.clone().into();
+    row.raw = (&executable.statistics).into();
     units::convert(row, device, executable, model);
 
     let Some((model, usage)) = model.zip(resource_usage(row)) else {

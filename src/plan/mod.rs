@@ -55,8 +55,8 @@ pub use self::line_table::{LineTable, Place};
 pub use self::pass::{Access, AddressPatch, Binding, BindingSlot, DispatchSize, Pass, PassKind};
 pub use self::pipeline::{Executable, Inspection, Module, PipelineKey, PipelineSpec, Placement};
 pub use self::recorded::{
-    ARCHIVE_COMPILER, RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedPipeline,
-    ReplayOptions, Replayed, ReplayedStage,
+    ARCHIVE_COMPILER, RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedObject,
+    RecordedPipeline, ReplayOptions, Replayed, ReplayedStage,
 };
 pub use self::stage::{Stage, StageFamily};
 pub use self::view::ResourceView;

@@ -111,6 +111,16 @@ pub struct RecordedModule {
     pub code: Contents,
 }
 
+/// The entry of an object other than a module. Only the worker that replays it has to parse it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct RecordedObject {
+    pub id: RecordedId,
+    /// The length of `json`, by which a worker finds it among a request's raw bytes.
+    pub length: usize,
+    #[serde(skip)]
+    pub json: Contents,
+}
+
 /// One pipeline, with all that it refers to.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct RecordedPipeline {
@@ -118,9 +128,28 @@ pub struct RecordedPipeline {
     pub archive: String,
     /// `None` if the archive does not say which program made it.
     pub application: Option<Arc<RecordedApplication>>,
-    /// The create info of each object, after those of the objects that it refers to. The last is the pipeline's own.
-    pub objects: Vec<(RecordedId, Arc<Value>)>,
+    /// Each object, after those that it refers to. The last is the pipeline itself.
+    pub objects: Vec<RecordedObject>,
     pub modules: Vec<RecordedModule>,
+}
+
+impl RecordedPipeline {
+    /// The objects' JSON and the modules' code, which do not travel with the other fields.
+    pub fn raw_bytes(&self) -> Vec<u8> {
+        let objects = self.objects.iter().map(|object| &*object.json);
+        let parts: Vec<&[u8]> = objects.chain(self.modules.iter().map(|module| &*module.code)).collect();
+        parts.concat()
+    }
+
+    /// Puts back what [`Self::raw_bytes`] gave.
+    pub fn attach(&mut self, mut bytes: Vec<u8>) {
+        for module in self.modules.iter_mut().rev() {
+            module.code = bytes.split_off(bytes.len() - module.length).into();
+        }
+        for object in self.objects.iter_mut().rev() {
+            object.json = bytes.split_off(bytes.len() - object.length).into();
+        }
+    }
 }
 
 /// What is wanted of a replay, beside the statistics.

@@ -1,10 +1,9 @@
 //! A row's statistics as the driver gave them.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
 use std::sync::Arc;
 
-use indexmap::IndexMap;
+use indexmap::{Equivalent, IndexMap, IndexSet};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -16,7 +15,7 @@ type NamedStatistic = Arc<(String, Value)>;
 
 thread_local! {
     /// The statistics that this thread has put into rows lately.
-    static REMEMBERED: RefCell<HashSet<NamedStatistic>> = RefCell::default();
+    static REMEMBERED: RefCell<IndexSet<NamedStatistic>> = RefCell::default();
 }
 
 /// A driver's statistics by name, in the driver's order. It reads like a map, and is one in JSON.
@@ -58,27 +57,37 @@ impl RawStatistics {
     }
 }
 
-impl From<IndexMap<String, Value>> for RawStatistics {
-    fn from(statistics: IndexMap<String, Value>) -> Self {
+/// A name and a value by which a [`NamedStatistic`] is looked up. It has the same hash.
+#[derive(Hash)]
+struct StatisticQuery<'a>(&'a String, &'a Value);
+
+impl Equivalent<NamedStatistic> for StatisticQuery<'_> {
+    fn equivalent(&self, statistic: &NamedStatistic) -> bool {
+        *self.0 == statistic.0 && *self.1 == statistic.1
+    }
+}
+
+impl From<&IndexMap<String, Value>> for RawStatistics {
+    fn from(statistics: &IndexMap<String, Value>) -> Self {
         REMEMBERED.with_borrow_mut(|remembered| {
             if remembered.len() > MAX_REMEMBERED {
                 remembered.clear();
             }
-            let share = |statistic: (String, Value)| {
-                remembered.get(&statistic).cloned().unwrap_or_else(|| {
-                    let statistic = Arc::new(statistic);
+            let share = |(name, value): (&String, &Value)| {
+                remembered.get(&StatisticQuery(name, value)).cloned().unwrap_or_else(|| {
+                    let statistic = Arc::new((name.clone(), value.clone()));
                     remembered.insert(Arc::clone(&statistic));
                     statistic
                 })
             };
-            Self(statistics.into_iter().map(share).collect())
+            Self(statistics.iter().map(share).collect())
         })
     }
 }
 
 impl<const N: usize> From<[(String, Value); N]> for RawStatistics {
     fn from(statistics: [(String, Value); N]) -> Self {
-        IndexMap::from(statistics).into()
+        Self::from(&IndexMap::from(statistics))
     }
 }
 
@@ -107,7 +116,7 @@ impl Serialize for RawStatistics {
 
 impl<'de> Deserialize<'de> for RawStatistics {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        IndexMap::deserialize(deserializer).map(Self::from)
+        Ok(Self::from(&IndexMap::deserialize(deserializer)?))
     }
 }
 

@@ -299,7 +299,10 @@ impl<'a> PoolThread<'a> {
         wants_lines: bool,
         representations: bool,
     ) -> Result<(Vec<InspectedRow>, Vec<LineTable>)> {
-        let is_graphics = recorded.objects.iter().any(|(id, _)| id.kind == RecordedKind::GraphicsPipeline);
+        let is_graphics = recorded
+            .objects
+            .iter()
+            .any(|object| object.id.kind == RecordedKind::GraphicsPipeline);
         let route = self.route(is_graphics, wants_lines)?;
         let options =
             ReplayOptions { representations, lines: wants_lines, subgroup_size: self.options.device.wave };

@@ -43,7 +43,7 @@ pub enum WorkerRequest {
         pipeline: PipelineSpec,
         representations: bool,
     },
-    /// The code of the modules follows as raw bytes.
+    /// The objects' JSON and the modules' code follow as raw bytes.
     Replay(RecordedPipeline, ReplayOptions),
     Age,
     Prepare(Vec<Arc<PipelineSpec>>),

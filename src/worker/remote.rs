@@ -177,8 +177,8 @@ impl Executor for RemoteExecutor<'_> {
     }
 
     fn replay(&mut self, pipeline: &RecordedPipeline, options: ReplayOptions) -> Result<Replayed> {
-        let code: Vec<Contents> = pipeline.modules.iter().map(|module| module.code.clone()).collect();
-        self.ask_to_compile(&WorkerRequest::Replay(pipeline.clone(), options), &code, &pipeline.archive)
+        let data = [pipeline.raw_bytes().into()];
+        self.ask_to_compile(&WorkerRequest::Replay(pipeline.clone(), options), &data, &pipeline.archive)
     }
 
     fn evict_unused_pipelines(&mut self) {

@@ -9,7 +9,7 @@ use serde::Serialize;
 use super::environment::WorkerEnvironment;
 use super::protocol::{MARKER, VERSION, WorkerReply, WorkerRequest};
 use crate::message::Message;
-use crate::plan::{Executor, Init, Plan, RecordedPipeline, Words};
+use crate::plan::{Executor, Init, Plan, Words};
 use crate::process;
 use crate::{Error, Progress, Result, files, shader};
 
@@ -117,7 +117,7 @@ impl Server {
                 send_answer(self.executor()?.inspect(&pipeline, representations)?);
             }
             WorkerRequest::Replay(mut pipeline, options) => {
-                attach_code(&mut pipeline, message);
+                pipeline.attach(message.bytes);
                 send_answer(self.executor()?.replay(&pipeline, options)?);
             }
             WorkerRequest::Age => {
@@ -194,13 +194,6 @@ fn attach_contents(plan: &mut Plan, content_lengths: Vec<usize>, mut message: Me
         if let Init::Data(contents) = &mut resource.init {
             *contents = message.bytes.split_off(message.bytes.len() - length).into();
         }
-    }
-}
-
-/// Gives a recorded pipeline's modules their code, which lies one after another in the raw bytes of its message.
-fn attach_code(pipeline: &mut RecordedPipeline, mut message: Message) {
-    for module in pipeline.modules.iter_mut().rev() {
-        module.code = message.bytes.split_off(message.bytes.len() - module.length).into();
     }
 }
 

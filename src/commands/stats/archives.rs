@@ -8,7 +8,7 @@ use std::sync::Arc;
 use indexmap::IndexSet;
 
 use super::jobs::{JobResult, StatsJob};
-use crate::archive::{Archive, ContentDigest, EntryCache, ListedPipeline};
+use crate::archive::{Archive, ContentDigest, EntryCache, ListedPipeline, PipelineContent};
 use crate::plan::{RecordedApplication, RecordedId, RecordedPipeline, SubgroupRequest};
 use crate::results::{ApplicationSummary, ArchiveSummary, DuplicatePipeline, Pipeline, Problem};
 use crate::worker::pool::PoolThread;
@@ -52,7 +52,7 @@ pub struct ArchivedPipeline {
     /// The other places that have it.
     duplicates: Vec<PipelineOrigin>,
     application: Option<Arc<RecordedApplication>>,
-    content: ContentDigest,
+    content: PipelineContent,
 }
 
 impl ArchivedPipeline {
@@ -69,13 +69,13 @@ impl ArchivedPipeline {
     /// program's names and features. It covers none of the archive's own names and hashes.
     pub fn content_hash(&self) -> String {
         let application = serde_json::to_vec(&self.application).expect("its keys are strings");
-        files::digest([&self.content[..], &application].concat())
+        files::digest([&self.content.digest[..], &application].concat())
     }
 
     /// Reads the pipeline from its archive.
     pub fn load(&self) -> Result<RecordedPipeline> {
         let PipelineOrigin { source, id } = &self.origin;
-        let loaded = source.archive.load(*id, self.application.clone(), &source.cache);
+        let loaded = source.archive.load(*id, &self.content, self.application.clone(), &source.cache);
         loaded.map_err(|error| Error::Input(error.to_string()))
     }
 
@@ -225,7 +225,10 @@ impl<'a> ArchiveLister<'a> {
     fn add_job(&mut self, pipeline: ArchivedPipeline, jobs: &mut Vec<StatsJob>) -> bool {
         let features = pipeline.application.as_ref().map(|application| application.features.clone());
         let (features, _) = self.feature_sets.insert_full(features);
-        match self.job_indices.entry(PipelineIdentity { content: pipeline.content, features }) {
+        match self
+            .job_indices
+            .entry(PipelineIdentity { content: pipeline.content.digest, features })
+        {
             Entry::Occupied(index) => {
                 let first = jobs[*index.get()].archived.as_mut().expect("only archives' jobs are indexed");
                 first.duplicates.push(pipeline.origin);

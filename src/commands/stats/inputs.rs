@@ -268,7 +268,7 @@ impl<'a> JobListBuilder<'a> {
             match entry {
                 Ok(entry) if !entry.file_type().is_file() => {}
                 Ok(entry) if has_ending(entry.path(), archive::ENDING) => {
-                    self.add_archive(entry.path(), base)?
+                    self.add_archive(entry.path(), base)?;
                 }
                 Ok(entry) => self.add_file_in_folder(entry.path(), folder, base),
                 Err(error) => {

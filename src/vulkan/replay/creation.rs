@@ -8,9 +8,10 @@ use ash::vk;
 use super::builder::{CreatedObjects, InfoBuilder, find};
 use super::common::{PipelineParts, recorded_flags};
 use super::fields::{RecordedFields, invalid};
+use super::parsing::CreateInfos;
 use super::stages::{PreparedStage, StagesByPipeline};
 use crate::Result;
-use crate::plan::{RecordedId, RecordedKind, RecordedPipeline};
+use crate::plan::{RecordedId, RecordedKind};
 use crate::vulkan::context::Owned;
 
 /// A pipeline that has been created, with all that it was created from.
@@ -35,12 +36,12 @@ pub struct CreationSettings {
 impl<'a> InfoBuilder<'a> {
     pub fn create_all(
         self,
-        pipeline: &'a RecordedPipeline,
+        infos: &'a CreateInfos,
         stages: &'a StagesByPipeline,
         settings: CreationSettings,
     ) -> Result<CreatedPipelines> {
         let mut created = CreatedPipelines::default();
-        for (id, info) in &pipeline.objects {
+        for (id, info) in infos {
             let fields = RecordedFields(info);
             let objects = &mut created.objects;
             match id.kind {

@@ -7,8 +7,9 @@ use ash::vk;
 use super::builder::find;
 use super::common::{library_hashes, recorded_flags};
 use super::fields::{RecordedFields, invalid};
+use super::parsing::CreateInfos;
 use super::stages::{PreparedStage, StagesByPipeline};
-use crate::plan::{RecordedId, RecordedKind, RecordedPipeline};
+use crate::plan::{RecordedId, RecordedKind};
 use crate::{Error, Result};
 
 /// The most stages and libraries in one pipeline. A library counts each time that it is linked.
@@ -24,11 +25,11 @@ pub struct LinkedStages<'a, 'b> {
 
 /// Lists the stages of the pipeline `id`, and checks that its libraries can be linked.
 pub fn link<'a, 'b>(
-    pipeline: &RecordedPipeline,
+    infos: &CreateInfos,
     id: RecordedId,
     stages_by_pipeline: &'b StagesByPipeline<'a>,
 ) -> Result<LinkedStages<'a, 'b>> {
-    let pipelines = pipeline.objects.iter().filter(|(other, _)| other.kind == id.kind);
+    let pipelines = infos.iter().filter(|(other, _)| other.kind == id.kind);
     let infos: HashMap<u64, _> = pipelines.map(|(other, info)| (other.hash, RecordedFields(info))).collect();
 
     let mut stages = Vec::new();

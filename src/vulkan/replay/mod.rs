@@ -6,7 +6,7 @@
 //!
 //! | File | Job |
 //! |---|---|
-//! | `fields`, `builder` | read a create info's JSON, and check its values against the device |
+//! | `parsing`, `fields`, `builder` | read a create info's JSON, and check its values against the device |
 //! | `stages`, `linking` | reflect the shaders, and find those of the libraries |
 //! | `creation` | creates each object in turn |
 //! | the others | build one kind of create info each |
@@ -20,6 +20,7 @@ mod geometry_state;
 mod graphics;
 mod layouts;
 mod linking;
+mod parsing;
 mod ray_tracing;
 mod render_passes;
 mod stages;
@@ -33,6 +34,7 @@ use bumpalo::Bump;
 
 use self::builder::{InfoBuilder, find};
 use self::creation::{CreatedPipelines, CreationSettings};
+use self::parsing::{CreateInfos, ObjectParser};
 use self::stages::PreparedStage;
 use super::context::Context;
 use super::pipeline::POINTS_NEED_SIZES;
@@ -59,6 +61,7 @@ const MAX_OPEN_DEVICES: usize = 4;
 pub struct Replayer {
     /// The open devices, with the latest to be used last.
     devices: Vec<ReplayDevice>,
+    parser: ObjectParser,
     reflector: StageReflector,
 }
 
@@ -98,12 +101,13 @@ impl ReplayDevice {
     fn replay(
         &mut self,
         pipeline: &RecordedPipeline,
+        infos: &CreateInfos,
         options: ReplayOptions,
         reflector: &mut StageReflector,
     ) -> Result<Replayed> {
         let context = &self.context;
-        let &(id, _) = pipeline.objects.last().ok_or_else(|| fields::invalid("it is empty"))?;
-        let mut stages = stages::prepare(context, pipeline, reflector, options.lines)?;
+        let &(id, _) = infos.last().ok_or_else(|| fields::invalid("it is empty"))?;
+        let mut stages = stages::prepare(context, pipeline, infos, reflector, options.lines)?;
         if id.kind == RecordedKind::ComputePipeline && options.subgroup_size.is_some() {
             for stage in stages
                 .values_mut()
@@ -114,7 +118,7 @@ impl ReplayDevice {
                 stage.flags &= !vk::PipelineShaderStageCreateFlags::ALLOW_VARYING_SUBGROUP_SIZE;
             }
         }
-        let linked = linking::link(pipeline, id, &stages)?;
+        let linked = linking::link(infos, id, &stages)?;
 
         let start = Instant::now();
         let cache = if options.representations { pipeline_cache::create_on_nvidia(context)? } else { None };
@@ -123,7 +127,7 @@ impl ReplayDevice {
             cache: cache.as_ref().map_or(vk::PipelineCache::null(), |cache| cache.raw),
         };
         let arena = Bump::new();
-        let created = InfoBuilder { context, arena: &arena }.create_all(pipeline, &stages, settings)?;
+        let created = InfoBuilder { context, arena: &arena }.create_all(infos, &stages, settings)?;
         let created = self.last_created.insert(created);
         let handle = find(&created.pipelines, id)?.raw;
         // SAFETY: `created` keeps it alive, and its flags came from `statistics::flags` for these representations.
@@ -162,6 +166,7 @@ impl Replayer {
         device_options: &DeviceOptions,
         timeout: Duration,
     ) -> Result<Replayed> {
+        let infos = self.parser.parse(&pipeline.objects)?;
         let open = self
             .devices
             .iter()
@@ -170,7 +175,7 @@ impl Replayer {
             Some(index) => self.devices.remove(index),
             None => ReplayDevice::open(pipeline.application.clone(), device_options, timeout)?,
         };
-        let replayed = device.replay(pipeline, options, &mut self.reflector);
+        let replayed = device.replay(pipeline, &infos, options, &mut self.reflector);
 
         // The log is emptied after a failure too, so that the next pipeline is not blamed for its messages.
         device.context.instance.forget(&POINTS_NEED_SIZES);
@@ -222,13 +227,19 @@ fn tell_entries_apart(stages: &mut [ReplayedStage]) {
 /// What a row needs of a stage, without the bulk of its module.
 fn describe_stage(stage: &PreparedStage, archive: &str) -> ReplayedStage {
     let module = &*stage.module;
+    let full = &module.reflection;
     let reflection = Reflection {
+        entry: full.entry.clone(),
+        modes: full.modes.clone(),
+        capabilities: full.capabilities.clone(),
+        extensions: Vec::new(),
         descriptors: Vec::new(),
         push_constants: None,
+        specialization: Vec::new(),
+        matrices: full.matrices.clone(),
         inputs: Vec::new(),
         outputs: Vec::new(),
-        specialization: Vec::new(),
-        ..module.reflection.clone()
+        ..*full
     };
     let module = Module {
         kernel: archive_kernel(archive),

@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::builder::{CreatedLayout, InfoBuilder};
 use super::fields::{RecordedFields, check_length, invalid, not_replayed};
+use super::parsing::CreateInfos;
 use crate::plan::{Module, RecordedId, RecordedKind, RecordedPipeline, Stage, StageFamily};
 use crate::shader::recorded::{self, RecordedStage, StageReflector};
 use crate::vulkan::context::{Context, Owned};
@@ -38,6 +39,7 @@ pub type StagesByPipeline<'a> = HashMap<u64, Vec<PreparedStage<'a>>>;
 pub fn prepare<'a>(
     context: &Context,
     pipeline: &'a RecordedPipeline,
+    infos: &'a CreateInfos,
     reflector: &mut StageReflector,
     wants_lines: bool,
 ) -> Result<StagesByPipeline<'a>> {
@@ -74,7 +76,7 @@ pub fn prepare<'a>(
     };
 
     let mut stages_by_pipeline = HashMap::new();
-    for (RecordedId { kind, hash }, info) in &pipeline.objects {
+    for (RecordedId { kind, hash }, info) in infos {
         let fields = RecordedFields(info);
         let stages = match kind {
             RecordedKind::ComputePipeline => {

@@ -110,10 +110,12 @@ impl<'a> Reuser<'a> {
     /// The thread's target and its key, if it has one.
     fn target_with_key(&self, thread: &PoolThread) -> Option<(Target, String)> {
         let target = thread.target()?.clone();
+        let name = (target.name.clone(), target.on.clone());
+        if let Some(key) = self.tally().drivers.get(&name) {
+            return Some((target, key.clone()));
+        }
         let key = self.run_key.as_ref()?.driver(&target, &thread.options().device)?;
-        self.tally()
-            .drivers
-            .insert((target.name.clone(), target.on.clone()), key.clone());
+        self.tally().drivers.insert(name, key.clone());
         Some((target, key))
     }
 
