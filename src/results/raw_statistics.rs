@@ -85,9 +85,15 @@ impl From<&IndexMap<String, Value>> for RawStatistics {
     }
 }
 
+impl From<IndexMap<String, Value>> for RawStatistics {
+    fn from(statistics: IndexMap<String, Value>) -> Self {
+        Self::from(&statistics)
+    }
+}
+
 impl<const N: usize> From<[(String, Value); N]> for RawStatistics {
     fn from(statistics: [(String, Value); N]) -> Self {
-        Self::from(&IndexMap::from(statistics))
+        IndexMap::from(statistics).into()
     }
 }
 
