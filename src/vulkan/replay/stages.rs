@@ -10,6 +10,7 @@ use base64::prelude::BASE64_STANDARD;
 
 use super::builder::{CreatedLayout, InfoBuilder};
 use super::fields::{RecordedFields, check_length, invalid, not_replayed};
+use super::parsing::CreateInfos;
 use crate::plan::{Module, RecordedId, RecordedKind, RecordedPipeline, Stage, StageFamily};
 use crate::shader::recorded::{self, RecordedStage, StageReflector};
 use crate::vulkan::context::{Context, Owned};
@@ -38,6 +39,7 @@ pub type StagesByPipeline<'a> = HashMap<u64, Vec<PreparedStage<'a>>>;
 pub fn prepare<'a>(
     context: &Context,
     pipeline: &'a RecordedPipeline,
+    infos: &'a CreateInfos,
     reflector: &mut StageReflector,
     wants_lines: bool,
 ) -> Result<StagesByPipeline<'a>> {
@@ -74,7 +76,7 @@ pub fn prepare<'a>(
     };
 
     let mut stages_by_pipeline = HashMap::new();
-    for (RecordedId { kind, hash }, info) in &pipeline.objects {
+    for (RecordedId { kind, hash }, info) in infos {
         let fields = RecordedFields(info);
         let stages = match kind {
             RecordedKind::ComputePipeline => {
@@ -134,6 +136,21 @@ impl PreparedStage<'_> {
         self.module.reflection.stage
     }
 
+    /// Refuses a stage that asks for full subgroups of a size that does not divide its width. The size is `usual` unless
+    /// the stage requires one, so a pipeline from another GPU can be valid there and not here.
+    fn check_full_subgroups(&self, usual: u32) -> Result<()> {
+        let [width, ..] = self.module.reflection.workgroup_size;
+        let lanes = self.required_subgroup_size.unwrap_or(usual);
+        if self.flags.contains(vk::PipelineShaderStageCreateFlags::REQUIRE_FULL_SUBGROUPS)
+            && !width.is_multiple_of(lanes)
+        {
+            return Err(Error::Unsupported(format!(
+                "it asks for full subgroups, but its workgroups are {width} wide, and a subgroup has {lanes} threads"
+            )));
+        }
+        Ok(())
+    }
+
     /// Refuses a stage that uses a binding which the layout lacks, since a driver would look it up all the same.
     fn check_layout(&self, layout: &CreatedLayout) -> Result<()> {
         for descriptor in self.module.reflection.used_descriptors() {
@@ -182,6 +199,7 @@ impl<'a> InfoBuilder<'a> {
                 .data(&stage.constant_data);
             info = info.specialization_info(self.keep(constants));
         }
+        stage.check_full_subgroups(self.context.physical.info.limits.subgroup_size)?;
         if let Some(size) = stage.required_subgroup_size
             && self.must_require(stage, size)?
         {
