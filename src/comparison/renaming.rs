@@ -14,12 +14,14 @@ pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
     let target_names = renamed_targets(old, new);
     let file_names = paths::renamed_files(old, new);
 
-    let archived = archived_pipelines(new);
+    let archived = moved_pipelines(old, new, &file_names);
     let rename_shader =
         |path: &mut Option<String>, variant: &mut Option<String>, duplicates: &[DuplicatePipeline]| {
             let Some(path) = path else { return };
             let mut hashes = variant.iter().chain(duplicates.iter().map(|duplicate| &duplicate.variant));
-            match hashes.find_map(|hash| archived.get(hash.as_str())).filter(|_| is_archive(path)) {
+            let moved_to = hashes.find_map(|hash| archived.moved_to.get(hash.as_str()));
+            let has_stayed = |hash: &String| archived.stayed.contains(&(path.as_str(), hash.as_str()));
+            match moved_to.filter(|_| is_archive(path) && !variant.as_ref().is_some_and(has_stayed)) {
                 Some(&(archive, hash)) => {
                     *path = archive.into();
                     *variant = Some(hash.into());
@@ -49,25 +51,52 @@ fn is_archive(path: &str) -> bool {
     has_ending(Path::new(path), archive::ENDING)
 }
 
-/// For the hash of each pipeline in a run's archives, the archive and the hash under which the run lists it. A hash
-/// alone identifies a pipeline, so the other run may have it from an archive of any name.
-fn archived_pipelines(record: &Stats) -> HashMap<&str, (&str, &str)> {
+/// An archive's relative path, and a pipeline's hash in it.
+type ArchivedName<'a> = (&'a str, &'a str);
+
+/// Where the new run has the pipelines of the old run's archives.
+struct PipelineMoves<'a> {
+    /// The old run's pipelines that the new run has under the same hash in the same archive.
+    stayed: HashSet<ArchivedName<'a>>,
+    /// The new run's other pipelines, by their own hashes and by those of identical pipelines.
+    moved_to: HashMap<&'a str, ArchivedName<'a>>,
+}
+
+/// Follows pipelines from one archive to another. A pipeline is looked for in its own archive first, since two programs
+/// with different features can each have a row for the same hash.
+fn moved_pipelines<'a>(
+    old: &'a Stats,
+    new: &'a Stats,
+    file_names: &'a HashMap<String, String>,
+) -> PipelineMoves<'a> {
+    let new_name =
+        |(archive, hash): ArchivedName<'a>| (file_names.get(archive).map_or(archive, String::as_str), hash);
+    let new_names: HashSet<ArchivedName> = archived_pipelines(new).map(|(name, _)| name).collect();
+    let old_names = archived_pipelines(old).map(|(name, _)| name);
+    let stayed: HashSet<ArchivedName> =
+        old_names.filter(|&name| new_names.contains(&new_name(name))).collect();
+
+    let taken: HashSet<ArchivedName> = stayed.iter().copied().map(new_name).collect();
+    let mut moved_to = HashMap::new();
+    for (name, duplicates) in archived_pipelines(new).filter(|(name, _)| !taken.contains(name)) {
+        moved_to.insert(name.1, name);
+        moved_to.extend(duplicates.iter().map(|duplicate| (duplicate.variant.as_str(), name)));
+    }
+    PipelineMoves { stayed, moved_to }
+}
+
+/// The pipeline of each problem and row that is from an archive, with the pipelines that are identical to it.
+fn archived_pipelines(record: &Stats) -> impl Iterator<Item = (ArchivedName<'_>, &[DuplicatePipeline])> {
     let problems = record.errors.iter().chain(&record.skipped);
     let of_problems = problems.map(|problem| (&problem.relative_path, &problem.variant, &[][..]));
     let of_rows = record
         .pipelines
         .iter()
         .map(|row| (&row.relative_path, &row.variant, &row.duplicates[..]));
-
-    let mut pipelines = HashMap::new();
-    for (path, hash, duplicates) in of_problems.chain(of_rows) {
-        let Some(listed) = path.as_deref().filter(|path| is_archive(path)).zip(hash.as_deref()) else {
-            continue;
-        };
-        pipelines.insert(listed.1, listed);
-        pipelines.extend(duplicates.iter().map(|duplicate| (duplicate.variant.as_str(), listed)));
-    }
-    pipelines
+    of_problems.chain(of_rows).filter_map(|(path, hash, duplicates)| {
+        let archive = path.as_deref().filter(|path| is_archive(path))?;
+        Some(((archive, hash.as_deref()?), duplicates))
+    })
 }
 
 fn rename(name: &mut String, new_names: &HashMap<String, String>) {

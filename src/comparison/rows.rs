@@ -15,10 +15,8 @@ use crate::results::{Diff, Pipeline, SameFigures, Target, add_new};
 /// What is kept for the rows of one target.
 #[derive(Default)]
 struct TargetRows {
-    /// The new run's `VkDriverId`.
-    driver: Option<i32>,
-    /// Whether the old run had a driver of another make, whose statistics mean other things even where names agree.
-    has_two_drivers: bool,
+    /// The old and the new run's `VkDriverId`. The statistics of two drivers mean other things even where names agree.
+    drivers: [Option<i32>; 2],
     /// Whether the new driver gives no statistics at all.
     lacks_statistics: bool,
     uniform: UniformChanges,
@@ -52,8 +50,10 @@ impl<'a> RowComparer<'a> {
         for Target { name, device, .. } in new_targets {
             let old_target = old_targets.iter().find(|target| target.name == *name);
             let rows = TargetRows {
-                driver: device.driver_id,
-                has_two_drivers: old_target.is_some_and(|target| target.device.driver_id != device.driver_id),
+                drivers: [
+                    old_target.map_or(device.driver_id, |target| target.device.driver_id),
+                    device.driver_id,
+                ],
                 lacks_statistics: !device.statistics,
                 ..TargetRows::default()
             };
@@ -80,11 +80,9 @@ impl<'a> RowComparer<'a> {
         old: &'a Pipeline,
         new: &'a Pipeline,
     ) -> (Vec<ComparedFigure>, PairedStatistics) {
-        let statistics = if self.target_of(new).has_two_drivers {
-            PairedStatistics::default()
-        } else {
-            self.reader.pair(old, new)
-        };
+        let [old_driver, new_driver] = self.target_of(new).drivers;
+        let statistics =
+            if old_driver == new_driver { self.reader.pair(old, new) } else { PairedStatistics::default() };
         (compare_figures(old, new, self.thresholds), statistics)
     }
 
@@ -101,6 +99,9 @@ impl<'a> RowComparer<'a> {
             has_changed: !changed_statistics.is_empty() || figures.iter().any(ComparedFigure::is_listed),
         };
         let target = self.target_of(new);
+        if !target.lacks_statistics {
+            add_new(&mut diff.drivers, target.drivers);
+        }
         if share.adds_old || share.adds_new {
             diff.add_to_totals(&figures, share);
             target.tally.add(&statistics, share);
@@ -130,9 +131,6 @@ impl<'a> RowComparer<'a> {
         for (name, target) in self.targets {
             diff.in_every_row.extend(target.uniform.list(name));
             target.tally.finish(diff, name);
-            if !target.lacks_statistics {
-                add_new(&mut diff.drivers, [target.driver]);
-            }
         }
     }
 }

@@ -16,7 +16,7 @@ use crate::results::{
 const SUBGROUP_SIZE: &str = "Subgroup size";
 
 /// A statistic under one of its names.
-pub struct NamedStatistic {
+pub struct KnownStatistic {
     /// A number that is the same under each of its names.
     pub id: usize,
     pub name: Arc<str>,
@@ -25,7 +25,7 @@ pub struct NamedStatistic {
 
 /// A statistic that both rows have.
 pub struct ComparedStatistic {
-    pub statistic: Rc<NamedStatistic>,
+    pub statistic: Rc<KnownStatistic>,
     pub old: f64,
     pub new: f64,
     /// Whether it changed alike in every row.
@@ -52,7 +52,7 @@ impl ComparedStatistic {
 }
 
 /// A statistic of one row, and its value.
-type StatisticValue = (Rc<NamedStatistic>, f64);
+type StatisticValue = (Rc<KnownStatistic>, f64);
 
 /// The statistics of an old and a new row.
 #[derive(Default)]
@@ -65,7 +65,7 @@ pub struct PairedStatistics {
 /// Reads the statistics of rows, and works out the meaning of each name only once.
 #[derive(Default)]
 pub struct StatisticReader<'a> {
-    by_name: HashMap<&'a str, Option<Rc<NamedStatistic>>>,
+    by_name: HashMap<&'a str, Option<Rc<KnownStatistic>>>,
     keys: IndexSet<String>,
 }
 
@@ -103,11 +103,11 @@ impl<'a> StatisticReader<'a> {
         values
     }
 
-    fn look_up(&mut self, name: &'a str) -> Option<Rc<NamedStatistic>> {
+    fn look_up(&mut self, name: &'a str) -> Option<Rc<KnownStatistic>> {
         let known = self.by_name.entry(name).or_insert_with(|| {
             let kind = StatisticKind::of(name)?;
             let (id, _) = self.keys.insert_full(kind.key.clone());
-            Some(Rc::new(NamedStatistic { id, name: name.into(), kind }))
+            Some(Rc::new(KnownStatistic { id, name: name.into(), kind }))
         });
         known.clone()
     }
@@ -115,7 +115,7 @@ impl<'a> StatisticReader<'a> {
 
 /// What is known of one statistic over the rows so far.
 struct StatisticTally {
-    statistic: Rc<NamedStatistic>,
+    statistic: Rc<KnownStatistic>,
     sums: Sums,
     /// The rows in which it differs, unless it does so alike in all.
     differing_rows: usize,
@@ -145,7 +145,7 @@ impl TargetTally {
         }
     }
 
-    fn tally_mut(&mut self, statistic: &Rc<NamedStatistic>) -> &mut StatisticTally {
+    fn tally_mut(&mut self, statistic: &Rc<KnownStatistic>) -> &mut StatisticTally {
         self.0.entry(statistic.id).or_insert_with(|| StatisticTally {
             statistic: statistic.clone(),
             sums: Sums::default(),

@@ -39,7 +39,7 @@ pub struct Diff {
     pub same_figures: Vec<SameFigures>,
     /// What has no figures to compare, and does not fail the comparison.
     pub uncompared: Vec<Uncompared>,
-    /// The `VkDriverId` of each driver that gave `statistics`. Two drivers may mean different things by one name.
+    /// The `VkDriverId` of each driver whose figures were compared. Two drivers may mean different things by one name.
     #[serde(skip)]
     pub(crate) drivers: Vec<Option<i32>>,
     /// Every row of statistics that both results have.

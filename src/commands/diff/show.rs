@@ -148,10 +148,18 @@ fn words(name: &str) -> impl Iterator<Item = &str> {
     name.split([',', ' ', '…']).filter(|word| !word.is_empty())
 }
 
+/// Whether `short` is `name`, but for what each `…` in it stands for.
+fn is_shortened_to(name: &str, short: &str) -> bool {
+    let Some((start, others)) = short.split_once('…') else { return name == short };
+    let (middle, end) = others.rsplit_once('…').unwrap_or(("", others));
+    let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    between.is_some_and(|between| middle.split('…').all(|piece| between.contains(piece)))
+}
+
 /// The one row that has `pattern` as its name, or else has its words among its own, or else has them anywhere.
 fn find_row<'a>(diff: &'a Diff, pattern: &str) -> Result<&'a MatchedRow> {
     let tests: [&dyn Fn(&str) -> bool; 3] = [
-        &|name| name == pattern,
+        &|name| is_shortened_to(name, pattern),
         &|name| words(pattern).all(|wanted| words(name).any(|word| word == wanted)),
         &|name| words(pattern).all(|wanted| name.contains(wanted)),
     ];
@@ -231,4 +239,25 @@ fn read_listing(listing: &SavedListing, result_folder: Option<&Path>) -> Result<
             "it has changed since `stats` wrote it; repeat both runs, each with an --isa folder of its own";
     }
     Err(Error::Input(format!("{}: {cause}", listing.file)))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_row_is_found_by_the_short_name_that_a_table_prints() {
+        let names =
+            ["games/shadows.1.foz, 18af, geometry", "games/shadows.1.foz, 18af, vertex, vertex + geometry"];
+        let row = |name: &str| MatchedRow {
+            name: name.into(),
+            target: String::new(),
+            paths: [String::new(), String::new()],
+            listings: [Vec::new(), Vec::new()],
+        };
+        let diff = Diff { matched: names.map(row).into(), ..Diff::default() };
+        assert_eq!(find_row(&diff, "…/shad…, 18af, geometry").unwrap().name, names[0]);
+        assert_eq!(find_row(&diff, "18a vertex").unwrap().name, names[1]);
+        assert!(find_row(&diff, "18af").unwrap_err().to_string().contains("2 rows"));
+    }
 }

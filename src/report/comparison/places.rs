@@ -2,17 +2,28 @@
 
 use super::{DiffView, SCREEN_LINES, sentences};
 use crate::comparison::with_first_place;
+use crate::report::problems;
 use crate::results::{Diff, Stats};
 use crate::table::terminal::Screen;
 use crate::table::{Table, Weight};
 use crate::words::counted;
 
 /// The lines that are left for the run's answer, which follows the tables.
-const ANSWER_LINES: usize = 4;
+const ANSWER_LINES: usize = 5;
 
 /// The tables of the comparisons for a terminal. A run in one place has none.
 pub fn terminal_tables(record: &Stats, screen: Screen) -> Vec<Table> {
-    tables_of_each(record, |view| view.terminal_tables(screen, SCREEN_LINES - ANSWER_LINES))
+    // The run's own warnings are under its table of rows, which only `--wide` shows.
+    let notes =
+        if screen.wide { Vec::new() } else { problems::warnings(&record.warnings).into_iter().collect() };
+    let warnings = Table { notes, ..Table::default() };
+    let taken_lines = ANSWER_LINES + screen.tables(std::slice::from_ref(&warnings)).lines().count();
+    let mut tables =
+        tables_of_each(record, |view| view.terminal_tables(screen, SCREEN_LINES.saturating_sub(taken_lines)));
+    if !tables.is_empty() {
+        tables.push(warnings);
+    }
+    tables
 }
 
 /// Puts the comparisons before a page's `usual` tables, which are then folded if they are long.

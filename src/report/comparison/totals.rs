@@ -58,9 +58,12 @@ impl TotalLine<'_> {
 pub fn main_lines(diff: &Diff) -> Vec<TotalLine<'_>> {
     let mut lines = if uses_drivers_names(diff) { statistic_lines(&diff.statistics) } else { Vec::new() };
     for total in &diff.totals {
-        // Predicted occupancy can move while the driver's own figure stays.
+        // A figure gets a line of its own if it went another way than its statistic. Occupancy can, since RADV counts
+        // a wave of 64 as two.
+        let direction = |sums: &Sums| sums.new.total_cmp(&sums.old);
         let stands_for_it = |line: &TotalLine| {
-            line.id.common() == Some(total.name) && (line.has_moved() || total.helped + total.hurt == 0)
+            let agrees = direction(total).is_eq() || direction(total) == direction(&line.sums);
+            line.id.common() == Some(total.name) && agrees
         };
         if !lines.iter().any(stands_for_it) {
             let better = if total.name == "occupancy" { Better::More } else { Better::Less };

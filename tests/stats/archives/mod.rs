@@ -1,6 +1,7 @@
 //! Fossilize archives as input. This file has what the commands do with them, `state` what reaches the driver, and
 //! `damage` what does not.
 
+mod comparing;
 mod damage;
 mod state;
 mod writer;
