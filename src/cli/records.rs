@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use super::arguments::capture::CaptureArgs;
 use super::arguments::device::CalibrateArgs;
 use super::arguments::running::{CrossArgs, SelectionArgs, TimingArgs};
-use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsArgs};
+use super::arguments::shaders::{ExplainArgs, LoweringArgs, StatsCommandArgs};
 use super::output::{Destination, WrongCount};
 use super::progress::TerminalProgress;
 use super::{CommandStatus, worker_program};
 use crate::bench::{Selection, Timing};
 use crate::paths::absolute;
-use crate::report::tables::bench::first_run_tables;
+use crate::report::tables::{self, bench::first_run_tables};
 use crate::results::{Bench, Document, Measurement};
 use crate::{Error, Result, calibrate, capture, cross, explain, lowering, profile, stats, suites};
 
@@ -122,13 +122,18 @@ pub fn lowering(RecordArgs { options, output }: RecordArgs<LoweringArgs>) -> Res
     output.emit(&Document::Lowering(record), WrongCount::of(count, "wrong build"))
 }
 
-pub fn stats(RecordArgs { options, output }: RecordArgs<StatsArgs>) -> Result<CommandStatus> {
-    let mut options = stats::Options::from(options);
+pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Result<CommandStatus> {
+    let mut options = stats::Options::try_from(options)?;
     output.check(|| stats_inputs(&options))?;
     options.targets.worker = worker_program();
 
     let record = stats::stats(&options, &TerminalProgress::start())?;
-    output.emit(&Document::Stats(record), WrongCount::default())
+    let tables = if output.screen.wide {
+        tables::stats::tables(&record)
+    } else {
+        tables::stats::short_tables(&record, options.sort.is_some())
+    };
+    output.emit_with_tables(&Document::Stats(record), || tables, WrongCount::default())
 }
 
 pub fn explain(RecordArgs { options, output }: RecordArgs<ExplainArgs>) -> Result<CommandStatus> {

@@ -7,6 +7,7 @@
 mod arms;
 mod builder;
 mod case;
+mod compiler_choice;
 mod contents;
 mod counters;
 mod deviation;
@@ -21,6 +22,7 @@ mod limits;
 mod line_table;
 mod pass;
 mod pipeline;
+mod recorded;
 pub mod reflection;
 mod stage;
 mod validate;
@@ -36,6 +38,7 @@ use serde::{Deserialize, Serialize};
 pub use self::arms::{ArmId, CaseArms};
 pub use self::builder::PassBuilder;
 pub use self::case::{Case, Metrics};
+pub use self::compiler_choice::{CompilerChoice, CompilerKind, NamedCompiler, TargetEnv};
 pub use self::contents::Contents;
 pub use self::counters::{Bound, Counters, HardwareUnit};
 pub use self::deviation::Deviation;
@@ -51,6 +54,10 @@ pub use self::limits::Limits;
 pub use self::line_table::{LineTable, Place};
 pub use self::pass::{Access, AddressPatch, Binding, BindingSlot, DispatchSize, Pass, PassKind};
 pub use self::pipeline::{Executable, Inspection, Module, PipelineKey, PipelineSpec, Placement};
+pub use self::recorded::{
+    ARCHIVE_COMPILER, RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedPipeline,
+    ReplayOptions, Replayed, ReplayedStage,
+};
 pub use self::stage::{Stage, StageFamily};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};
