@@ -14,8 +14,7 @@ const ANSWER_LINES: usize = 5;
 /// The tables of the comparisons for a terminal. A run in one place has none.
 pub fn terminal_tables(record: &Stats, screen: Screen) -> Vec<Table> {
     // The run's own warnings are under its table of rows, which only `--wide` shows.
-    let notes =
-        if screen.wide { Vec::new() } else { problems::warnings(&record.warnings).into_iter().collect() };
+    let notes = if screen.wide { Vec::new() } else { problems::warnings(&record.warnings).collect() };
     let warnings = Table { notes, ..Table::default() };
     let taken_lines = ANSWER_LINES + screen.tables(std::slice::from_ref(&warnings)).lines().count();
     let mut tables =
