@@ -11,11 +11,11 @@ use serde_json::Value;
 const MAX_REMEMBERED: usize = 1 << 15;
 
 /// A statistic's name and value.
-type NamedStatistic = Arc<(String, Value)>;
+type SharedStatistic = Arc<(String, Value)>;
 
 thread_local! {
     /// The statistics that this thread has put into rows lately.
-    static REMEMBERED: RefCell<IndexSet<NamedStatistic>> = RefCell::default();
+    static REMEMBERED: RefCell<IndexSet<SharedStatistic>> = RefCell::default();
 }
 
 /// A driver's statistics by name, in the driver's order. It reads like a map, and is one in JSON.
@@ -23,7 +23,7 @@ thread_local! {
 /// Rows that have the same value for a statistic share it. A game's archive has a hundred thousand rows, whose own maps
 /// would take several times the memory of all their other fields.
 #[derive(Clone, Debug, Default)]
-pub struct RawStatistics(Box<[NamedStatistic]>);
+pub struct RawStatistics(Box<[SharedStatistic]>);
 
 impl RawStatistics {
     /// The value of the statistic with this name.
@@ -57,12 +57,12 @@ impl RawStatistics {
     }
 }
 
-/// A name and a value by which a [`NamedStatistic`] is looked up. It has the same hash.
+/// A name and a value by which a [`SharedStatistic`] is looked up. It has the same hash.
 #[derive(Hash)]
 struct StatisticQuery<'a>(&'a String, &'a Value);
 
-impl Equivalent<NamedStatistic> for StatisticQuery<'_> {
-    fn equivalent(&self, statistic: &NamedStatistic) -> bool {
+impl Equivalent<SharedStatistic> for StatisticQuery<'_> {
+    fn equivalent(&self, statistic: &SharedStatistic) -> bool {
         *self.0 == statistic.0 && *self.1 == statistic.1
     }
 }

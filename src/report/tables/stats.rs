@@ -193,7 +193,8 @@ fn add_identity(table: &mut TableBuilder<StatsRow>, names_targets: bool) {
         add_identity_column(table, "on", None, |row| row.on.as_deref().unwrap_or_default());
     }
     if is_all_archives {
-        table.column(ColumnRole::Key, "stage", |(row, _)| &row.stage);
+        // An archive's name and a hash are long, and leave little room.
+        table.column(ColumnRole::Key, "stage", |(row, _)| row.stage.replace("tessellation_", "tess_"));
     } else {
         add_identity_column(table, "stage", Some("compute"), |row| &row.stage);
     }
