@@ -74,9 +74,11 @@ fn file(entries: &[Vec<u8>]) -> Vec<u8> {
 /// All that the reader gives for a file.
 struct ReadArchive {
     has_damaged_ranges: bool,
-    /// The digest and the modules' code of each pipeline, by its hash.
-    pipelines: BTreeMap<u64, Result<(ContentDigest, Vec<Vec<u8>>), EntryError>>,
+    pipelines: BTreeMap<u64, Result<DigestAndCode, EntryError>>,
 }
+
+/// A pipeline's digest, and the code of each of its modules.
+type DigestAndCode = (ContentDigest, Vec<Vec<u8>>);
 
 fn read(bytes: &[u8]) -> ReadArchive {
     let mut temporary = tempfile::NamedTempFile::new().unwrap();

@@ -95,7 +95,7 @@ fn graphics_state_whose_counts_or_indices_are_wrong_never_reaches_the_driver() {
     let cases = [
         (
             pass_with("renderPasses", |pass| {
-                pass["subpasses"][0]["colorAttachments"][0]["attachment"] = json!(2)
+                pass["subpasses"][0]["colorAttachments"][0]["attachment"] = json!(2);
             }),
             "names attachment 2",
         ),
@@ -105,13 +105,13 @@ fn graphics_state_whose_counts_or_indices_are_wrong_never_reaches_the_driver() {
         ),
         (
             pass_with("renderPasses", |pass| {
-                pass["pNext"] = json!([{"sType": 1_000_053_000, "viewMasks": [1, 1]}])
+                pass["pNext"] = json!([{"sType": 1_000_053_000, "viewMasks": [1, 1]}]);
             }),
             "2 view masks",
         ),
         (
             pass_with("renderPasses2", |pass| {
-                pass["subpasses"][0]["resolveAttachments"] = json!([{"attachment": 0}, {"attachment": 0}])
+                pass["subpasses"][0]["resolveAttachments"] = json!([{"attachment": 0}, {"attachment": 0}]);
             }),
             "2 resolve attachments",
         ),
