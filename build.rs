@@ -1,8 +1,14 @@
-//! Lets the binary find a shared libshaderc, notices new files among the embedded ones, and builds the capture layer.
+//! Lets the binary find a shared libshaderc, notices new files among the embedded ones, hashes the sources of a
+//! worker, and builds the capture layer.
 
 use std::env;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use sha2::{Digest, Sha256};
+
+/// The modules that decide what a worker is told about a device, and what it does then.
+const WORKER_SOURCES: [&str; 5] = ["src/counters", "src/message.rs", "src/plan", "src/vulkan", "src/worker"];
 
 /// What `src/layer/root.rs` is made of.
 const SOURCES: [&str; 6] = [
@@ -54,7 +60,26 @@ fn main() -> std::io::Result<()> {
         println!("cargo::rerun-if-changed=spirv");
         println!("cargo::rerun-if-changed=tools/webgpu");
     }
+    hash_worker_sources()?;
     layer()
+}
+
+/// Sets `VKARMS_WORKER_HASH`. Many builds share one version number, and a worker on another machine must be the same.
+fn hash_worker_sources() -> std::io::Result<()> {
+    let mut hash = Sha256::new();
+    for source in WORKER_SOURCES {
+        println!("cargo::rerun-if-changed={source}");
+        for entry in walkdir::WalkDir::new(source).sort_by_file_name() {
+            let path = entry?.into_path();
+            if path.extension().is_some_and(|ending| ending == "rs" || ending == "json") {
+                // A checkout on Windows may have other line endings.
+                hash.update(std::fs::read_to_string(path)?.replace('\r', ""));
+            }
+        }
+    }
+    let digits: String = hash.finalize()[..4].iter().map(|byte| format!("{byte:02x}")).collect();
+    println!("cargo::rustc-env=VKARMS_WORKER_HASH={digits}");
+    Ok(())
 }
 
 /// The layer is a shared library that the program carries. Cargo installs none, and leaves a nested package out of a

@@ -103,4 +103,4 @@ pub use plan::{Language, Stage};
 pub use progress::Progress;
 pub use shader::{Compiler, Guards, Toolchain};
 pub use vulkan::{DeviceOptions, devices};
-pub use worker::{Place, Wave};
+pub use worker::{Wave, WorkerPlace};

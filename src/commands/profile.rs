@@ -5,7 +5,7 @@
 
 use super::bench::{BenchRequest, Selection, Timing};
 use crate::results::Bench;
-use crate::{Error, Place, Progress, Result};
+use crate::{Error, Progress, Result, WorkerPlace};
 
 /// The widths of subgroup that the model knows.
 const LANES: [u32; 2] = [32, 64];
@@ -29,7 +29,7 @@ pub fn profile(options: &Options, progress: &dyn Progress) -> Result<Bench> {
     if let Some(lanes) = lanes.filter(|lanes| !LANES.contains(lanes)) {
         return Err(Error::Input(format!("--lanes is {lanes}; give 32 or 64")));
     }
-    Place::only_one(&selection.places, "profile")?;
+    WorkerPlace::only_one(&selection.places, "profile")?;
 
     let request = BenchRequest { selection, timing: Some(timing), keeps_outputs: false, progress };
     let (record, _extras) = request.run(|cache| {

@@ -18,7 +18,7 @@ use crate::shader::Toolchain;
 use crate::suites::{self, ArmSet, Suite};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{Launcher, ShaderCompiler};
-use crate::{Error, Place, Progress, Result};
+use crate::{Error, Progress, Result, WorkerPlace};
 
 /// The flags whose values are names that users choose, and so may start with `-`.
 const FLAGS_WITH_USER_NAMES: [&str; 6] = ["--arms", "--param", "-p", "--input", "--kernels", "--device"];
@@ -41,7 +41,7 @@ pub struct Selection {
     pub device: DeviceOptions,
     /// The places at which each arm runs, as `--on` gives them. Each has a worker, which without [`Self::worker`] is the
     /// `vkarms` on the PATH. Default: one, with this process's environment.
-    pub places: Vec<Place>,
+    pub places: Vec<WorkerPlace>,
     /// Look for races in every workgroup, and not only in a sample.
     pub sanitize: bool,
     /// Give up on an arm if one compile or one run of it takes this many seconds. Default: 120.
@@ -76,7 +76,7 @@ impl Selection {
     /// Opens the selected device at each place, and returns a harness that runs on them. It is an error only if none opens.
     pub(crate) fn open_device<'a>(&self, cache: Cache, progress: &'a dyn Progress) -> Result<Harness<'a>> {
         let launcher = self.launcher()?;
-        let open = |place: &Place| -> Result<DeviceSession<'a>> {
+        let open = |place: &WorkerPlace| -> Result<DeviceSession<'a>> {
             let options = place.device_options(&self.device);
             let mut session = DeviceSession::vulkan(&options, &place.launcher(&launcher), progress)?;
             session.place = place.clone();
@@ -87,7 +87,7 @@ impl Selection {
 
         let mut sessions = Vec::new();
         let mut failures = Vec::new();
-        for given in Place::of_run(&self.places)? {
+        for given in WorkerPlace::of_run(&self.places)? {
             for place in given.split_by_wave(|place| Some(open(place).ok()?.device().clone())) {
                 match open(&place) {
                     Ok(session) => sessions.push(session),
@@ -246,7 +246,7 @@ impl Selection {
             arguments.extend(["--compiler".into(), names.join(",")]);
         }
 
-        arguments.extend(Place::flags(&self.places, &self.device));
+        arguments.extend(WorkerPlace::flags(&self.places, &self.device));
         if let Some(queue) = self.device.queue {
             arguments.extend(["--queue".into(), queue.name().into()]);
         }
@@ -297,7 +297,7 @@ impl Selection {
 }
 
 /// The error of a run in which no place opened, with each place's cause.
-fn none_opened(mut failures: Vec<(Place, Error)>) -> Error {
+fn none_opened(mut failures: Vec<(WorkerPlace, Error)>) -> Error {
     if let [(place, _)] = &failures[..]
         && place.label().is_none()
     {

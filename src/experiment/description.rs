@@ -38,6 +38,9 @@ pub struct Experiment {
     pub timing: Timing,
     /// The device to run on.
     pub device: DeviceOptions,
+    /// The places at which each arm runs. Each has a worker, which without [`Self::worker`] is the `vkarms` on the PATH.
+    /// Default: one, with this process's environment.
+    pub places: Vec<crate::WorkerPlace>,
     /// The compilers for WGSL. Each arm runs once for each compiler. Default: naga.
     pub compilers: Vec<Toolchain>,
     /// The seed of data that is filled at random. Default: 1.

@@ -47,7 +47,7 @@ impl Results {
             [only] => Ok(only),
             [] => Err(self.no_run_error(arm)),
             _ => Err(Error::Input(format!(
-                "arm `{arm}` ran {} times, with several parameters, cases or compilers; choose among `runs()`",
+                "arm `{arm}` ran {} times, with several parameters, cases, compilers or places; choose among `runs()`",
                 runs.len()
             ))),
         }

@@ -57,6 +57,7 @@ impl Experiment {
         let mut selection = Selection {
             compilers: self.compilers.clone(),
             device: self.device.clone(),
+            places: self.places.clone(),
             sanitize: self.sanitize,
             timeout: self.timeout,
             worker: self.worker.clone(),

@@ -16,7 +16,7 @@ use crate::plan::{Capacity, CaseArms, Device, Plan, PlanContext, Reference, Work
 use crate::results::Backend;
 use crate::shader::Toolchain;
 use crate::worker::ShaderCompiler;
-use crate::{Error, Place, Result};
+use crate::{Error, Result, WorkerPlace};
 
 /// Runs tasks on one device, and optionally at other places or on a second back end too.
 pub struct Harness<'a> {
@@ -87,7 +87,7 @@ impl<'a> Harness<'a> {
     }
 
     /// Adds a place that did not open, at which each later arm fails with that error.
-    pub fn add_lost_place(&mut self, place: Place, error: Error) {
+    pub fn add_lost_place(&mut self, place: WorkerPlace, error: Error) {
         self.lost_places.push(LostPlace { place, cause: error.into() });
     }
 

@@ -10,11 +10,11 @@ use crate::error::ErrorRecord;
 use crate::plan::Reference;
 use crate::results::{Backend, Verdict};
 use crate::worker::ShaderCompiler;
-use crate::{Error, Place, Result};
+use crate::{Error, Result, WorkerPlace};
 
 /// A place that can run nothing, because it did not open or has been lost since.
 pub struct LostPlace {
-    pub place: Place,
+    pub place: WorkerPlace,
     pub cause: ErrorRecord,
 }
 
@@ -181,7 +181,12 @@ fn places_by_device(places: &[Trial]) -> Vec<u64> {
 }
 
 /// A failed result at a place for each of the task's arms that is not among `finished`.
-fn failed_arms(task: &Task, place: &Place, finished: &[ArmResult], cause: &ErrorRecord) -> Vec<ArmResult> {
+fn failed_arms(
+    task: &Task,
+    place: &WorkerPlace,
+    finished: &[ArmResult],
+    cause: &ErrorRecord,
+) -> Vec<ArmResult> {
     let mut failed = Vec::new();
     for (index, build) in task.arms.iter().enumerate() {
         if finished.iter().all(|result| result.task_index != Some(index)) {

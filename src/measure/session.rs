@@ -13,7 +13,7 @@ use crate::plan::{Counters, Device, Executor, PipelineSpec, PlanId, ResourceId, 
 use crate::results::{Backend, Cache};
 use crate::vulkan::DeviceOptions;
 use crate::worker::{self, ExecutorSetup, Launcher};
-use crate::{Error, Place, Progress, Result};
+use crate::{Error, Progress, Result, WorkerPlace};
 
 /// An executor with its shared buffers, its hazard checker and its stopwatch.
 pub struct DeviceSession<'a> {
@@ -22,7 +22,7 @@ pub struct DeviceSession<'a> {
     /// The state of the caches at the start of each sample.
     pub cache: Cache,
     /// Where the device is. The one place of a run that names none has no name.
-    pub place: Place,
+    pub place: WorkerPlace,
     pub(super) backend: Backend,
     /// The device's index among the record's devices.
     pub(super) device_index: usize,
@@ -46,7 +46,7 @@ impl<'a> DeviceSession<'a> {
             executor,
             progress,
             cache: Cache::Warm,
-            place: Place::default(),
+            place: WorkerPlace::default(),
             backend,
             device_index: 0,
             shared: SharedResources::default(),

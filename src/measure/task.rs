@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use super::Schedule;
-use crate::Place;
+use crate::WorkerPlace;
 use crate::plan::{ArmId, CaseArms, Module, PipelineRecipe, PlanContext, Workload};
 use crate::results::{Backend, Identity};
 use crate::shader::Toolchain;
@@ -73,7 +73,12 @@ impl ArmBuild {
     }
 
     /// Names this build's run in a case, on no device yet.
-    pub(super) fn identity(&self, workload: &dyn Workload, backend: Backend, place: &Place) -> Identity {
+    pub(super) fn identity(
+        &self,
+        workload: &dyn Workload,
+        backend: Backend,
+        place: &WorkerPlace,
+    ) -> Identity {
         Identity {
             suite: workload.suite().into(),
             case: workload.case(),

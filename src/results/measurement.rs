@@ -30,7 +30,7 @@ pub struct Identity {
     pub compiler: String,
     /// The back end that ran the arm. Another library's results have none.
     pub backend: Option<Backend>,
-    /// The name of the [`Place`](crate::Place) where the arm ran, if the run names its places.
+    /// The name of the [`WorkerPlace`](crate::WorkerPlace) where the arm ran, if the run names its places.
     pub on: Option<String>,
     /// The device on which the arm ran, as an index into [`Envelope::devices`](super::Envelope::devices).
     pub device_index: Option<usize>,

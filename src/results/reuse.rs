@@ -59,4 +59,7 @@ pub(crate) struct TargetRefusal {
     pub entry: Option<String>,
     /// The message, without the files' names before it.
     pub why: String,
+    /// The time limit in milliseconds, if the reason is that the driver passed it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub timeout_ms: Option<u64>,
 }

@@ -134,7 +134,7 @@ pub struct Pipeline {
     pub duplicates: Vec<DuplicatePipeline>,
     /// The device, or the offline target.
     pub target: String,
-    /// The name of the [`Place`](crate::Place) where it was compiled, if the run names its places.
+    /// The name of the [`WorkerPlace`](crate::WorkerPlace) where it was compiled, if the run names its places.
     pub on: Option<String>,
     /// The driver that compiled it for that target, and its version.
     pub driver: Option<String>,

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 use std::time::Duration;
 
-use super::Place;
+use super::WorkerPlace;
 use super::environment::{WorkerEnvironment, with_home};
 use super::protocol::{MARKER, VERSION, WorkerReply, WorkerRequest};
 use crate::files::quote;
@@ -29,7 +29,7 @@ pub struct Launcher {
     pub timeout: Duration,
     /// The workers' environment, which has the place's variables and vkarms's own.
     pub(super) environment: WorkerEnvironment,
-    pub(super) place: Place,
+    pub(super) place: WorkerPlace,
 }
 
 impl Launcher {
@@ -41,7 +41,7 @@ impl Launcher {
                 program,
                 timeout,
                 environment: WorkerEnvironment::default(),
-                place: Place::default(),
+                place: WorkerPlace::default(),
             }),
             _ => Err(Error::Input(format!("--timeout is {seconds}; give a positive number of seconds"))),
         }

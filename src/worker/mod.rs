@@ -2,7 +2,7 @@
 //! only that shader.
 //!
 //! A worker is the `vkarms` program itself, which answers one request at a time over a pipe. `launcher` starts
-//! one at a [`Place`] and in an `environment`. `client` is the parent's side, `serve` is the worker's, and `protocol`
+//! one at a [`WorkerPlace`] and in an `environment`. `client` is the parent's side, `serve` is the worker's, and `protocol`
 //! has their messages. [`ShaderCompiler`] compiles shaders in workers, [`open`] puts an executor in one, and [`pool`]
 //! has the drivers of several `targets` report on pipelines.
 
@@ -19,7 +19,7 @@ mod shaders;
 mod targets;
 
 pub use self::launcher::Launcher;
-pub use self::place::{Place, PlaceAxes, Wave};
+pub use self::place::{PlaceAxes, Wave, WorkerPlace};
 pub use self::protocol::ExecutorSetup;
 pub use self::remote::open;
 pub use self::serve::serve;

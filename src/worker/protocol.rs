@@ -22,8 +22,8 @@ use crate::{Progress, Result, shader};
 /// Starts every message, to tell it from whatever a driver or a compiler prints.
 pub const MARKER: &str = "\u{1}vkarms";
 
-/// The version that a worker behind a place's command must have.
-pub const VERSION: &str = env!("CARGO_PKG_VERSION");
+/// The version that a worker behind a place's command must have: the crate's, and a hash of the worker's sources.
+pub const VERSION: &str = concat!(env!("CARGO_PKG_VERSION"), "+", env!("VKARMS_WORKER_HASH"));
 
 /// What a command asks of a worker. Each request after the first three stands for the method of [`Executor`] that
 /// has the same name.

@@ -156,7 +156,12 @@ fn another_version_costs_that_machines_rows_with_the_cause() {
     // The worker is told that another version asks, which it can no more serve than the reverse.
     folder.write("other.sh", format!("exec '{}' worker 0.0.7", env!("CARGO_BIN_EXE_vkarms")));
     let finished = run_on(&folder, "verify bench.toml --json", &["here=", "far=sh other.sh"]).exits(2);
-    finished.complains_of(&["on far", "not 0.0.7", "on the PATH there"]);
+    finished.complains_of(&[
+        "on far",
+        concat!("the worker is vkarms ", env!("CARGO_PKG_VERSION"), "+"),
+        "not 0.0.7",
+        "on the PATH there",
+    ]);
     assert_eq!(rows(&finished.json()["results"], &["on"]), ["here", "here"]);
 }
 

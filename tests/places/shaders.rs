@@ -64,3 +64,31 @@ fn all_waves_are_those_of_each_target() {
     assert_eq!(rows(&record["pipelines"], &["target", "on"]), expected);
     assert_eq!(json!(column(&record["pipelines"], "/subgroup_size")), json!([64, 32, 64, 32]));
 }
+
+/// While the file `stalls` exists, swallows each request to compile a pipeline, as a driver that hangs would.
+const STALLING_DRIVER: &str = r#"
+[ -e stalls ] || exec "$@"
+grep -a --line-buffered -v '{"Inspect' | "$@"
+"#;
+
+#[test]
+fn a_timeout_in_the_base_is_tried_again_only_with_more_time() {
+    let folder = project();
+    folder.write("driver.sh", STALLING_DRIVER);
+    let stats = |flags: &str| {
+        run_on(&folder, &format!("stats sum.comp --target navi21 --json {flags}"), &["a=sh driver.sh"])
+    };
+    folder.write("stalls", "");
+    stats("--timeout 3 -o base.json")
+        .exits(2)
+        .complains_of(&["the driver timed out after 3 s"]);
+
+    std::fs::remove_file(folder.path().join("stalls")).unwrap();
+    stats("--timeout 3 --base base.json -o next.json")
+        .exits(2)
+        .complains_of(&["after 3 s in an earlier run"]);
+    stats("--timeout 3 --base next.json")
+        .exits(2)
+        .complains_of(&["after 3 s in an earlier run"]);
+    assert!(stats("--base next.json").exits(0).json()["pipelines"][0]["registers"].is_u64());
+}

@@ -5,12 +5,12 @@ use std::path::PathBuf;
 use crate::plan::Queue;
 use crate::stats::Targets;
 use crate::worker::PlaceAxes;
-use crate::{DeviceOptions, Place, Wave, calibrate};
+use crate::{DeviceOptions, Wave, WorkerPlace, calibrate};
 
 /// The flags that say where a command works.
 pub trait WhereArgs: clap::Args {
     /// The options that apply at every place, and the places.
-    fn into_options(self) -> (DeviceOptions, Vec<Place>);
+    fn into_options(self) -> (DeviceOptions, Vec<WorkerPlace>);
 }
 
 // The flags of a command that works on one device of this machine.
@@ -35,7 +35,7 @@ pub struct PlaceArgs {
     /// A place to work at, written 'NAME=[VAR=VALUE...] [COMMAND...]': a worker with those variables, behind that command.
     /// Repeat it to compare places with the first, as in --on base= --on w32=RADV_PERFTEST=cswave32 --on 'deck=ssh deck'
     #[arg(long, value_name = "PLACE")]
-    on: Vec<Place>,
+    on: Vec<WorkerPlace>,
     /// The device to use, or several to compare: part of its name, its index in `vkarms devices`, or `lavapipe` for the CPU
     /// driver of `vkarms drivers install` [default: a discrete GPU if there is one]
     #[arg(long, value_name = "NAME|INDEX,...")]
@@ -73,13 +73,13 @@ impl From<DeviceArgs> for DeviceOptions {
 }
 
 impl WhereArgs for DeviceArgs {
-    fn into_options(self) -> (DeviceOptions, Vec<Place>) {
+    fn into_options(self) -> (DeviceOptions, Vec<WorkerPlace>) {
         (self.into(), Vec::new())
     }
 }
 
 impl WhereArgs for PlaceArgs {
-    fn into_options(self) -> (DeviceOptions, Vec<Place>) {
+    fn into_options(self) -> (DeviceOptions, Vec<WorkerPlace>) {
         let mut options = DeviceOptions::from(self.opening);
         let axes = PlaceAxes { on: self.on, devices: self.device, waves: self.wave };
         let places = axes.into_places(&mut options);

@@ -7,7 +7,7 @@ use crate::files::quote;
 use crate::measure::{ArmOutcome, Mode};
 use crate::plan::{CaseArms, DecodedOutput, Device};
 use crate::results::{Cache, Measurement};
-use crate::{Error, Place, Progress, Result, suites};
+use crate::{Error, Progress, Result, WorkerPlace, suites};
 
 /// The output of one arm, and whether it is right.
 #[derive(Clone, Debug, Serialize)]
@@ -65,7 +65,7 @@ pub fn run(selection: &Selection, progress: &dyn Progress) -> Result<Output> {
 
 /// Refuses a selection that does not name one built-in suite, one arm and at most one compiler.
 fn check_selection(selection: &Selection) -> Result<()> {
-    Place::only_one(&selection.places, "run")?;
+    WorkerPlace::only_one(&selection.places, "run")?;
     if let Some(path) = selection.bench_file() {
         let remedy = format!("vkarms verify {} --save-outputs FOLDER", quote(&path.to_string_lossy()));
         return Err(Error::Input(format!(

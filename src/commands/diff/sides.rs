@@ -2,6 +2,7 @@
 
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::{Diff, Thresholds, diff, diff_places};
 use crate::commands::stats::Options;
@@ -39,19 +40,23 @@ impl Sides {
         Ok(Self { paths: paths.into(), documents })
     }
 
-    /// Has `compile` make a result of each of `options.paths` alone.
+    /// Has `compile` make a result of each of `options.paths` alone. The first result is the second one's base.
     pub fn compile(options: &Options, compile: impl Fn(&Options) -> Result<Stats>) -> Result<Self> {
-        let mut records = Vec::new();
+        let mut records: Vec<Arc<Stats>> = Vec::new();
         for (path, side) in options.paths.iter().zip(SIDE_NAMES) {
             let mut own_options = Options { paths: vec![path.clone()], ..options.clone() };
+            if let Some(old) = records.first() {
+                own_options.base = Some(Arc::clone(old));
+            }
             if options.paths.len() > 1 {
                 own_options.isa = options.isa.as_ref().map(|folder| folder.join(side));
             }
             let record = compile(&own_options)?;
             check_usable(&record, records.is_empty())?;
-            records.push(record);
+            records.push(record.into());
         }
 
+        let mut records: Vec<Stats> = records.into_iter().map(Arc::unwrap_or_clone).collect();
         if let [old, new] = &mut records[..] {
             match_single_files(old, new, &options.paths);
         }

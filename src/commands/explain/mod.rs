@@ -14,7 +14,7 @@ use crate::hardware::{self, RADV};
 use crate::nvdisasm::DisassemblerError;
 use crate::paths::tidy;
 use crate::results::{Explained, Explanation, Pipeline, Problem, Stats, Target};
-use crate::{Place, Progress, Result};
+use crate::{Progress, Result, WorkerPlace};
 
 /// The target that is used if neither a target nor a device is named.
 const DEFAULT_TARGET: &str = "gfx1201";
@@ -33,7 +33,7 @@ pub struct Options {
 /// If exactly two paths are given, the record also pairs each shader under the first with its match under the second.
 pub fn explain(options: &Options, progress: &dyn Progress) -> Result<Explanation> {
     let mut options = options.shaders.clone();
-    Place::only_one(&options.targets.places, "explain")?;
+    WorkerPlace::only_one(&options.targets.places, "explain")?;
     if options.targets.names.is_empty() && !options.targets.names_a_device() {
         options.targets.names.push(DEFAULT_TARGET.into());
     }

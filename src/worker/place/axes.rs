@@ -1,11 +1,11 @@
 //! Makes the places of a command line: one for each combination of `--on`, `--device` and `--wave`.
 
-use super::{Place, Wave};
+use super::{Wave, WorkerPlace};
 use crate::vulkan::DeviceOptions;
 
 /// The values of the three flags.
 pub struct PlaceAxes {
-    pub on: Vec<Place>,
+    pub on: Vec<WorkerPlace>,
     /// The text of `--device`, which may list several devices.
     pub devices: Option<String>,
     pub waves: Vec<Wave>,
@@ -13,8 +13,8 @@ pub struct PlaceAxes {
 
 impl PlaceAxes {
     /// Returns the places. A flag with only one value is no axis, and goes into `options` instead.
-    pub fn into_places(self, options: &mut DeviceOptions) -> Vec<Place> {
-        let mut places = if self.on.is_empty() { vec![Place::default()] } else { self.on };
+    pub fn into_places(self, options: &mut DeviceOptions) -> Vec<WorkerPlace> {
+        let mut places = if self.on.is_empty() { vec![WorkerPlace::default()] } else { self.on };
 
         let devices = self.devices.as_deref().map(split_devices).unwrap_or_default();
         match devices[..] {
@@ -28,29 +28,29 @@ impl PlaceAxes {
             [Wave::Size(size)] => options.wave = Some(size),
             _ => places = places.iter().flat_map(|place| at_each_wave(place, &self.waves)).collect(),
         }
-        places.retain(|place| *place != Place::default());
+        places.retain(|place| *place != WorkerPlace::default());
         places
     }
 }
 
-fn on_each_device(place: &Place, devices: &[&str]) -> Vec<Place> {
+fn on_each_device(place: &WorkerPlace, devices: &[&str]) -> Vec<WorkerPlace> {
     let on_device = |&device: &&str| {
         let part = if DeviceOptions::index_in(device).is_some() {
             format!("device{device}")
         } else {
             device.replace(|character: char| !character.is_alphanumeric(), "-")
         };
-        Place { device: Some(device.into()), ..place.named_after(&part) }
+        WorkerPlace { device: Some(device.into()), ..place.named_after(&part) }
     };
     devices.iter().map(on_device).collect()
 }
 
 /// One place for each of these sizes. If `all` is among them, the place is split later, once its device is known.
-pub fn at_each_wave(place: &Place, waves: &[Wave]) -> Vec<Place> {
+pub fn at_each_wave(place: &WorkerPlace, waves: &[Wave]) -> Vec<WorkerPlace> {
     let mut places = Vec::new();
     for &wave in waves {
-        let Wave::Size(size) = wave else { return vec![Place { wave: Some(wave), ..place.clone() }] };
-        places.push(Place { wave: Some(wave), ..place.named_after(&format!("wave{size}")) });
+        let Wave::Size(size) = wave else { return vec![WorkerPlace { wave: Some(wave), ..place.clone() }] };
+        places.push(WorkerPlace { wave: Some(wave), ..place.named_after(&format!("wave{size}")) });
     }
     places
 }

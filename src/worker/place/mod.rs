@@ -28,14 +28,14 @@ const MAX_NAME_LENGTH: usize = 64;
 /// It parses from the text that `--on` takes:
 ///
 /// ```
-/// let place: vkarms::Place = "deck=RADV_PERFTEST=cswave32 ssh deck".parse()?;
+/// let place: vkarms::WorkerPlace = "deck=RADV_PERFTEST=cswave32 ssh deck".parse()?;
 /// assert_eq!(place.name, "deck");
 /// assert_eq!(place.command, ["ssh", "deck"]);
 /// # Ok::<(), vkarms::Error>(())
 /// ```
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
-pub struct Place {
+pub struct WorkerPlace {
     /// What the results call it.
     pub name: String,
     /// The environment variables to set, each with its value.
@@ -73,7 +73,7 @@ impl FromStr for Wave {
     }
 }
 
-impl FromStr for Place {
+impl FromStr for WorkerPlace {
     type Err = Error;
 
     /// Parses `NAME=[VAR=VALUE…] [COMMAND…]`. Words are split and quoted as in a POSIX shell, but no shell runs.
@@ -117,7 +117,7 @@ fn is_variable_name(text: &str) -> bool {
     text.starts_with(|first: char| !first.is_ascii_digit()) && text.chars().all(is_allowed)
 }
 
-impl Place {
+impl WorkerPlace {
     /// The name for the `on` of a result. The one place of a run that names none has no name.
     pub(crate) fn label(&self) -> Option<String> {
         (!self.name.is_empty()).then(|| self.name.clone())
@@ -235,11 +235,14 @@ mod tests {
 
     #[test]
     fn variables_end_where_the_command_starts() {
-        let place: Place = " a.1 =X=1 Y='two words' ssh -o Port=22 deck".parse().unwrap();
+        let place: WorkerPlace = " a.1 =X=1 Y='two words' ssh -o Port=22 deck".parse().unwrap();
         assert_eq!(place.name, "a.1");
         assert_eq!(place.variables, [("X".into(), "1".into()), ("Y".into(), "two words".into())]);
         assert_eq!(place.command, ["ssh", "-o", "Port=22", "deck"]);
-        assert_eq!("base=".parse::<Place>().unwrap(), Place { name: "base".into(), ..Place::default() });
+        assert_eq!(
+            "base=".parse::<WorkerPlace>().unwrap(),
+            WorkerPlace { name: "base".into(), ..WorkerPlace::default() }
+        );
     }
 
     #[test]
@@ -253,7 +256,7 @@ mod tests {
             ("VK_DRIVER_FILES=a.json", "put a name first"),
             ("a=X='1", "not closed"),
         ] {
-            let error = text.parse::<Place>().unwrap_err().to_string();
+            let error = text.parse::<WorkerPlace>().unwrap_err().to_string();
             assert!(error.contains(cause), "{text}: {error}");
         }
     }
@@ -266,8 +269,8 @@ mod tests {
             arguments in prop::collection::vec("[ -~é]{0,8}", 0..4),
         ) {
             let command = [vec!["ssh".to_owned()], arguments].concat();
-            let place = Place { name: "x".into(), variables, command, ..Place::default() };
-            prop_assert_eq!(place.flag_value().parse::<Place>().unwrap(), place);
+            let place = WorkerPlace { name: "x".into(), variables, command, ..WorkerPlace::default() };
+            prop_assert_eq!(place.flag_value().parse::<WorkerPlace>().unwrap(), place);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! Which subgroup sizes a device can be given. A GPU's pipelines ask for a size. lavapipe has one size for as long as
 //! it runs, which follows from the width of the vectors that it is started with.
 
-use super::{Place, Wave, axes};
+use super::{Wave, WorkerPlace, axes};
 use crate::plan::Device;
 use crate::worker::Launcher;
 use crate::{Error, Result};
@@ -49,7 +49,7 @@ pub fn relaunch_for(size: u32, device: &Device, launcher: &Launcher) -> Result<O
     Ok(Some(launcher))
 }
 
-impl Place {
+impl WorkerPlace {
     /// Splits a place that asks for every subgroup size into one for each. `open` finds the place's device, or `None` if
     /// it fails. The place then stays whole, so that the failure is reported when it is opened for its work.
     pub(crate) fn split_by_wave(self, open: impl FnOnce(&Self) -> Option<Device>) -> Vec<Self> {

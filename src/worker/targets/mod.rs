@@ -15,7 +15,7 @@ use self::error::DriverAdvice;
 pub(super) use self::error::TargetError;
 use self::routes::Route;
 use self::table::TargetEntry;
-use super::{ExecutorSetup, Launcher, Place};
+use super::{ExecutorSetup, Launcher, WorkerPlace};
 use crate::plan::Executor;
 use crate::results::Target;
 use crate::vulkan::DeviceOptions;
@@ -43,13 +43,13 @@ pub struct Targets {
     /// The live device, and the options that every target is opened with.
     pub device: DeviceOptions,
     /// The places at which each target compiles, as `--on` gives them. Default: one, with this process's environment.
-    pub places: Vec<Place>,
+    pub places: Vec<WorkerPlace>,
     /// The `vkarms` program, of this crate's version, to run as workers. `None` looks on `PATH`.
     pub worker: Option<PathBuf>,
     /// Whether RADV is to put source lines into its IR, which can change what it makes.
     pub(crate) lines: bool,
     /// The one of `places` that these options are for, once they have been split by [`Self::at`].
-    pub(crate) place: Place,
+    pub(crate) place: WorkerPlace,
 }
 
 /// One target that the user asked for.
@@ -113,10 +113,11 @@ impl Targets {
 
     /// Each target that was asked for at each place, with the options for that place. Ordered by target.
     pub(super) fn placed_choices(&self, progress: &dyn Progress) -> Result<Vec<(TargetChoice, Self)>> {
-        let places = Place::of_run(&self.places)?;
+        let places = WorkerPlace::of_run(&self.places)?;
         let mut placed = Vec::new();
         for choice in self.choices() {
-            let open = |place: &Place| Some(self.at(place).start(&choice, progress).ok()?.target.device);
+            let open =
+                |place: &WorkerPlace| Some(self.at(place).start(&choice, progress).ok()?.target.device);
             for place in places.iter().flat_map(|place| place.clone().split_by_wave(open)) {
                 placed.push((choice.clone(), self.at(&place)));
             }
@@ -125,7 +126,7 @@ impl Targets {
     }
 
     /// These options as they apply at one place.
-    fn at(&self, place: &Place) -> Self {
+    fn at(&self, place: &WorkerPlace) -> Self {
         let mut options =
             Self { place: place.clone(), device: place.device_options(&self.device), ..self.clone() };
         // If another driver stood in for the one that a place names, two places could be the same without a word.

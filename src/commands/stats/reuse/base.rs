@@ -14,14 +14,22 @@ pub struct BaseRun<'a> {
 }
 
 impl<'a> BaseRun<'a> {
-    pub fn new(record: &'a Stats) -> Self {
+    /// Leaves out what timed out with a limit below `timeout_ms`, since it may finish now.
+    pub fn new(record: &'a Stats, timeout_ms: u64) -> Self {
+        let may_finish = |pipeline: &PipelineKeys| {
+            let limit_ms = pipeline.refusal.as_ref().and_then(|refusal| refusal.timeout_ms);
+            limit_ms.is_some_and(|limit_ms| limit_ms < timeout_ms)
+        };
+
         let mut base = Self::default();
         let Some(reuse_keys) = &record.reuse_keys else { return base };
         for job in &reuse_keys.jobs {
-            if let Some(source) = &job.source {
+            if let Some(source) = &job.source
+                && !job.pipelines.iter().any(may_finish)
+            {
                 base.jobs.insert(source, job);
             }
-            for pipeline in &job.pipelines {
+            for pipeline in job.pipelines.iter().filter(|pipeline| !may_finish(pipeline)) {
                 base.pipelines.insert(&pipeline.key, pipeline);
             }
         }

@@ -3,7 +3,8 @@
 //! A job has two chances. If its sources are the same, nothing is compiled. Otherwise they are compiled to SPIR-V, and
 //! each pipeline whose modules are the same is spared the driver. Every run records its keys, since any may become a base.
 //!
-//! Of the failures, only a target's lack of a feature is copied. Any other may not happen again, and is tried anew.
+//! Two kinds of failure are copied: a target's lack of a feature, and a timeout of the driver, unless this run allows more
+//! time. Any other failure may not happen again, and is tried anew.
 
 mod base;
 mod keys;
@@ -28,6 +29,8 @@ pub struct Reuser<'a> {
     /// `None` if this run can neither reuse rows nor be reused.
     run_key: Option<RunKey>,
     base: BaseRun<'a>,
+    /// How long one compile may take in this run.
+    timeout_ms: u64,
     tally: Mutex<ReuseTally>,
 }
 
@@ -53,7 +56,12 @@ impl<'a> Reuser<'a> {
         // A record has no listings to copy, and the rows of a run that lists the machine code have more in them.
         let run_key = if options.isa.is_some() { None } else { RunKey::new(&options.targets) };
         let base = options.base.as_deref().filter(|_| run_key.is_some());
-        Self { options, run_key, base: base.map(BaseRun::new).unwrap_or_default(), tally: Mutex::default() }
+        let timeout_ms = options
+            .targets
+            .launcher()
+            .map_or(0, |launcher| launcher.timeout.as_millis() as u64);
+        let base = base.map(|base| BaseRun::new(base, timeout_ms)).unwrap_or_default();
+        Self { options, run_key, base, timeout_ms, tally: Mutex::default() }
     }
 
     fn tally(&self) -> MutexGuard<'_, ReuseTally> {
@@ -182,10 +190,13 @@ impl<'a> Reuser<'a> {
         modules: Vec<Module>,
     ) -> (Result<Vec<InspectedRow>>, Option<PipelineKeys>) {
         let key = keys::of_pipeline(work.job, work.driver, &modules);
+        // A timeout that is copied keeps the limit that it was found with.
+        let copied_refusal = self.base.pipeline(&key).and_then(|known| known.refusal.as_ref());
+        let timeout_ms = copied_refusal.and_then(|refusal| refusal.timeout_ms).unwrap_or(self.timeout_ms);
         let outcome = self.copy_pipeline(work, &key, &modules).unwrap_or_else(|| {
             thread.inspect(modules.clone(), work.job.subgroups, PipelineState::default(), false)
         });
-        let pipeline_keys = describe_outcome(work.job, key, &modules, &outcome);
+        let pipeline_keys = describe_outcome(work.job, key, &modules, &outcome, timeout_ms);
         (outcome, pipeline_keys)
     }
 
@@ -243,6 +254,7 @@ fn describe_outcome(
     key: String,
     modules: &[Module],
     outcome: &Result<Vec<InspectedRow>>,
+    timeout_ms: u64,
 ) -> Option<PipelineKeys> {
     let source_of =
         |module: &Module| job.sources.iter().position(|source| source.request.kernel == module.kernel);
@@ -250,6 +262,7 @@ fn describe_outcome(
     let mut pipeline = PipelineKeys { key, sources, ..PipelineKeys::default() };
 
     let names = names_of(modules);
+    let entry = job.linked_entries.is_none().then(|| modules[0].entry.clone());
     match outcome {
         Ok(rows) => {
             for (row, _) in rows {
@@ -269,8 +282,14 @@ fn describe_outcome(
             if names.iter().any(|name| why.contains(name)) {
                 return None;
             }
-            let entry = job.linked_entries.is_none().then(|| modules[0].entry.clone());
-            pipeline.refusal = Some(TargetRefusal { entry, why: why.into() });
+            pipeline.refusal = Some(TargetRefusal { entry, why: why.into(), timeout_ms: None });
+        }
+        Err(Error::TimedOut(_)) => {
+            let seconds = timeout_ms as f64 / 1e3;
+            let why = format!(
+                "the driver timed out after {seconds} s in an earlier run; raise --timeout to try again"
+            );
+            pipeline.refusal = Some(TargetRefusal { entry, why, timeout_ms: Some(timeout_ms) });
         }
         Err(_) => return None,
     }
@@ -291,5 +310,6 @@ fn pipeline_name(names: &[String]) -> String {
 
 /// The error that a target gave in the base, for the modules with these names.
 fn refusal_error(refusal: &TargetRefusal, names: &[String]) -> Error {
-    Error::Unsupported(refusal.why.clone()).about(pipeline_name(names))
+    let message = format!("{}: {}", pipeline_name(names), refusal.why);
+    if refusal.timeout_ms.is_some() { Error::TimedOut(message) } else { Error::Unsupported(message) }
 }
