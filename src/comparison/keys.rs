@@ -3,6 +3,7 @@
 //! A key has no more in it than is needed to tell a run's rows apart. So a row still matches after one of its defines
 //! has changed, unless the defines are what tells it from another row.
 
+use std::borrow::Cow;
 use std::collections::{HashMap, HashSet};
 
 use indexmap::IndexMap;
@@ -47,8 +48,8 @@ fn compiler_and_settings(row: &Pipeline) -> String {
 
 /// The old and the new rows by their keys. No two rows of one run share a key.
 pub fn rows_by_key<'a>(
-    old: &'a [Pipeline],
-    new: &'a [Pipeline],
+    old: &'a [Cow<Pipeline>],
+    new: &'a [Cow<Pipeline>],
 ) -> (IndexMap<RowKey, &'a Pipeline>, IndexMap<RowKey, &'a Pipeline>) {
     let mut old = with_plain_keys(old);
     let mut new = with_plain_keys(new);
@@ -65,7 +66,7 @@ pub fn rows_by_key<'a>(
     (number_duplicates(old), number_duplicates(new))
 }
 
-fn with_plain_keys(rows: &[Pipeline]) -> Vec<KeyedRow<'_>> {
+fn with_plain_keys<'a>(rows: &'a [Cow<Pipeline>]) -> Vec<KeyedRow<'a>> {
     let plain_key = |row: &Pipeline| RowKey {
         path: row.relative_path.as_ref().unwrap_or(&row.name).clone(),
         entry: row.entry.clone(),
@@ -73,7 +74,7 @@ fn with_plain_keys(rows: &[Pipeline]) -> Vec<KeyedRow<'_>> {
         target: row.target.clone(),
         qualifiers: Vec::new(),
     };
-    rows.iter().map(|row| (plain_key(row), row)).collect()
+    rows.iter().map(|row| (plain_key(row), &**row)).collect()
 }
 
 /// The keys that are shared by rows which differ in this qualifier.
@@ -93,11 +94,11 @@ fn keys_split_by(qualifier: fn(&Pipeline) -> String, rows: &[KeyedRow]) -> HashS
 /// Tells apart the rows that still share a key, by adding `#2`, `#3` and so on to all but the first.
 fn number_duplicates(rows: Vec<KeyedRow<'_>>) -> IndexMap<RowKey, &Pipeline> {
     let mut counts = HashMap::<RowKey, usize>::new();
-    let mut rows_by_key = IndexMap::new();
+    let mut rows_by_key = IndexMap::with_capacity(rows.len());
     for (mut key, row) in rows {
-        let count = counts.entry(key.clone()).or_default();
-        *count += 1;
-        if *count > 1 {
+        if rows_by_key.contains_key(&key) {
+            let count = counts.entry(key.clone()).or_insert(1);
+            *count += 1;
             key.qualifiers.push(format!("#{count}"));
         }
         rows_by_key.insert(key, row);

@@ -16,10 +16,12 @@ mod places;
 mod renaming;
 mod rows;
 mod statistics;
+mod stats_view;
 mod times;
 mod uniform;
 
 use self::places::ComparableRun;
+use self::stats_view::StatsView;
 use crate::results::{Diff, Document, Stats};
 use crate::words::listed;
 use crate::{Error, Result};
@@ -64,8 +66,12 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
     use Document::{Bench, Capture, Profile, Stats, Verify};
 
     let diff = match (old, new) {
-        (Stats(old), Stats(new)) => places::compare_runs(old, new, thresholds),
-        (Capture(old), Capture(new)) => places::compare_runs(&old.stats(), &new.stats(), thresholds),
+        (Stats(old), Stats(new)) => {
+            places::compare_runs(&StatsView::of(old), &StatsView::of(new), thresholds)
+        }
+        (Capture(old), Capture(new)) => {
+            places::compare_runs(&StatsView::of(&old.stats()), &StatsView::of(&new.stats()), thresholds)
+        }
         (Bench(old) | Verify(old) | Profile(old), Bench(new) | Verify(new) | Profile(new)) => {
             places::compare_runs(old, new, thresholds)
         }
@@ -82,7 +88,7 @@ pub fn diff(old: &Document, new: &Document, thresholds: &Thresholds) -> Result<D
 /// is needed only if the result has more than two.
 pub fn diff_places(run: &Document, names: Option<[&str; 2]>, thresholds: &Thresholds) -> Result<Diff> {
     match run {
-        Document::Stats(record) => compare_chosen_places(record, names, thresholds),
+        Document::Stats(record) => compare_chosen_places(&StatsView::of(record), names, thresholds),
         Document::Bench(record) | Document::Verify(record) | Document::Profile(record) => {
             compare_chosen_places(record, names, thresholds)
         }
@@ -92,6 +98,7 @@ pub fn diff_places(run: &Document, names: Option<[&str; 2]>, thresholds: &Thresh
 
 /// Compares each later place of a run with its first. A run in one place has no comparisons.
 pub fn with_first_place(record: &Stats) -> Vec<Diff> {
+    let record = &StatsView::of(record);
     let places = record.named_places();
     let Some((first, later)) = places.split_first() else { return Vec::new() };
     let thresholds = Thresholds::default();

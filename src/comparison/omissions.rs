@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 use std::path::Path;
 
-use crate::results::{Pipeline, Problem, Stats};
+use super::stats_view::StatsView;
+use crate::results::{Pipeline, Problem};
 
 /// The errors and the skipped shaders of one run.
 pub struct Omissions<'a> {
@@ -27,7 +28,7 @@ pub fn subject(problem: &Problem) -> &str {
 }
 
 impl<'a> Omissions<'a> {
-    pub fn of(record: &'a Stats) -> Self {
+    pub fn of(record: &'a StatsView) -> Self {
         let mut by_subject = HashMap::<_, Vec<&Problem>>::new();
         for problem in record.errors.iter().chain(&record.skipped) {
             by_subject

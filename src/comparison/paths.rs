@@ -9,7 +9,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::path::Path;
 
-use crate::results::Stats;
+use super::stats_view::StatsView;
 
 /// The files of one run. Each key is a relative path, and its value is the same file's path as it was typed.
 type RelativePaths<'a> = BTreeMap<&'a str, &'a str>;
@@ -40,7 +40,7 @@ struct ShiftEvidence {
 }
 
 /// For each of the old run's files whose relative path is different in the new run, that new path.
-pub fn renamed_files(old: &Stats, new: &Stats) -> HashMap<String, String> {
+pub fn renamed_files(old: &StatsView, new: &StatsView) -> HashMap<String, String> {
     let old = files_of(old);
     let new = files_of(new);
 
@@ -58,7 +58,7 @@ pub fn renamed_files(old: &Stats, new: &Stats) -> HashMap<String, String> {
 }
 
 /// Every file of a run that has a row, has a problem, or is an include.
-fn files_of(record: &Stats) -> RelativePaths<'_> {
+fn files_of<'a>(record: &'a StatsView) -> RelativePaths<'a> {
     let mut files = RelativePaths::new();
     for row in &record.pipelines {
         if let Some(relative) = &row.relative_path {
@@ -72,7 +72,7 @@ fn files_of(record: &Stats) -> RelativePaths<'_> {
             files.insert(relative, typed);
         }
     }
-    for (relative, typed) in record.relative_includes.iter().zip(&record.includes) {
+    for (relative, typed) in record.relative_includes.iter().zip(record.includes) {
         files.insert(relative, typed);
     }
     files
@@ -178,12 +178,15 @@ mod tests {
     use crate::results::Pipeline;
 
     /// A run with a row for each word, which is a typed path with a colon where the relative path starts.
-    fn run(files: &str) -> Stats {
+    fn run(files: &str) -> StatsView<'static> {
         let row = |file: &str| {
             let relative_path = file.rsplit(':').next().map(Into::into);
             Pipeline { name: file.replace(':', ""), relative_path, ..Pipeline::default() }
         };
-        Stats { pipelines: files.split(' ').map(row).collect(), ..Stats::default() }
+        StatsView {
+            pipelines: files.split(' ').map(row).map(std::borrow::Cow::Owned).collect(),
+            ..StatsView::default()
+        }
     }
 
     #[test]

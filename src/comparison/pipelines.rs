@@ -1,16 +1,18 @@
 //! Matches the rows of statistics of two runs, and records which changed, failed, appeared or went away.
 
+use std::borrow::Cow;
 use std::collections::HashSet;
 
 use super::changes::RowLabel;
 use super::keys::{RowKey, rows_by_key};
 use super::omissions::{Omissions, subject};
 use super::rows::RowComparer;
+use super::stats_view::StatsView;
 use super::{Thresholds, renaming};
-use crate::results::{Bench, Diff, MatchedRow, Pipeline, Problem, Stats, Target};
+use crate::results::{Bench, Diff, MatchedRow, Pipeline, Problem, Target};
 
 /// Compares two results of `stats`.
-pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thresholds) {
+pub fn compare_stats(diff: &mut Diff, old: &StatsView, new: &StatsView, thresholds: &Thresholds) {
     let old = &renaming::with_new_names(old, new);
     compare_conditions(diff, old, new);
 
@@ -52,7 +54,7 @@ pub fn compare_stats(diff: &mut Diff, old: &Stats, new: &Stats, thresholds: &Thr
 }
 
 /// Warns about each difference in how the two runs compiled, and about targets that cannot be compared.
-fn compare_conditions(diff: &mut Diff, old: &Stats, new: &Stats) {
+fn compare_conditions(diff: &mut Diff, old: &StatsView, new: &StatsView) {
     for old_target in &old.targets {
         match new.targets.iter().find(|new_target| new_target.name == old_target.name) {
             Some(new_target) => diff.compare_devices(&old_target.device, &new_target.device),
@@ -81,14 +83,14 @@ pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &T
     renaming::add_relative_paths(&mut old_rows);
     renaming::add_relative_paths(&mut new_rows);
 
-    let as_stats = |record: &Bench, pipelines| {
+    let as_stats = |record: &Bench, rows: Vec<Pipeline>| {
         let mut targets = record.targets.clone();
         targets.push(Target {
             name: new.device.name.clone(),
             device: record.device.clone(),
             ..Target::default()
         });
-        Stats { pipelines, targets, ..Stats::default() }
+        StatsView { pipelines: rows.into_iter().map(Cow::Owned).collect(), targets, ..StatsView::default() }
     };
     let new = as_stats(new, new_rows);
     let old = renaming::with_new_names(&as_stats(old, old_rows), &new);
@@ -106,8 +108,8 @@ pub fn compare_benches(diff: &mut Diff, old: &Bench, new: &Bench, thresholds: &T
 /// Otherwise the row was removed.
 fn compare_rows<'a>(
     diff: &mut Diff,
-    old_run: &'a Stats,
-    new_run: &'a Stats,
+    old_run: &'a StatsView,
+    new_run: &'a StatsView,
     thresholds: &'a Thresholds,
     mut why_missing: impl FnMut(&'a Pipeline) -> Option<String>,
 ) {

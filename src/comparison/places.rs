@@ -4,8 +4,9 @@ use std::ops::Deref;
 
 use indexmap::IndexSet;
 
+use super::stats_view::StatsView;
 use super::{Thresholds, pipelines, times};
-use crate::results::{Bench, Diff, Envelope, Problem, Stats, add_new};
+use crate::results::{Bench, Diff, Envelope, Problem, add_new};
 
 /// A kind of record that can be compared with another of its kind.
 pub trait ComparableRun: Deref<Target = Envelope> + Sized {
@@ -19,7 +20,7 @@ pub trait ComparableRun: Deref<Target = Envelope> + Sized {
     fn compare(old: &Self, new: &Self, thresholds: &Thresholds) -> Diff;
 }
 
-impl ComparableRun for Stats {
+impl ComparableRun for StatsView<'_> {
     fn named_places(&self) -> Vec<&str> {
         let of_targets = self.targets.iter().map(|target| target.on.as_deref());
         let of_rows = self.pipelines.iter().map(|row| row.on.as_deref());
@@ -31,11 +32,7 @@ impl ComparableRun for Stats {
             envelope: envelope_on(&self.envelope, place),
             targets: copies_of(&self.targets, |target| target.on.as_deref() == place),
             pipelines: copies_of(&self.pipelines, |row| row.on.as_deref() == place),
-            robust_buffer_access: self.robust_buffer_access,
-            subgroup_size: self.subgroup_size,
-            includes: self.includes.clone(),
-            relative_includes: self.relative_includes.clone(),
-            ..Self::default()
+            ..*self
         }
     }
 

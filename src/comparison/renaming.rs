@@ -4,13 +4,14 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
 use super::paths;
+use super::stats_view::StatsView;
 use crate::archive;
 use crate::paths::has_ending;
-use crate::results::{DuplicatePipeline, Pipeline, Stats};
+use crate::results::{DuplicatePipeline, Pipeline};
 use crate::shader::builtin;
 
 /// A copy of the old record, in which each file and each target has the name that it has in the new record.
-pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
+pub fn with_new_names<'a>(old: &StatsView<'a>, new: &StatsView) -> StatsView<'a> {
     let target_names = renamed_targets(old, new);
     let file_names = paths::renamed_files(old, new);
 
@@ -35,8 +36,18 @@ pub fn with_new_names(old: &Stats, new: &Stats) -> Stats {
         rename(&mut target.name, &target_names);
     }
     for row in &mut renamed.pipelines {
-        rename_shader(&mut row.relative_path, &mut row.variant, &row.duplicates);
-        rename(&mut row.target, &target_names);
+        let mut relative_path = row.relative_path.clone();
+        let mut variant = row.variant.clone();
+        rename_shader(&mut relative_path, &mut variant, &row.duplicates);
+        if relative_path != row.relative_path
+            || variant != row.variant
+            || target_names.contains_key(&row.target)
+        {
+            let row = row.to_mut();
+            row.relative_path = relative_path;
+            row.variant = variant;
+            rename(&mut row.target, &target_names);
+        }
     }
     for problem in renamed.envelope.errors.iter_mut().chain(&mut renamed.envelope.skipped) {
         rename_shader(&mut problem.relative_path, &mut problem.variant, &[]);
@@ -65,8 +76,8 @@ struct PipelineMoves<'a> {
 /// Follows pipelines from one archive to another. A pipeline is looked for in its own archive first, since two programs
 /// with different features can each have a row for the same hash.
 fn moved_pipelines<'a>(
-    old: &'a Stats,
-    new: &'a Stats,
+    old: &'a StatsView,
+    new: &'a StatsView,
     file_names: &'a HashMap<String, String>,
 ) -> PipelineMoves<'a> {
     let new_name =
@@ -86,7 +97,9 @@ fn moved_pipelines<'a>(
 }
 
 /// The pipeline of each problem and row that is from an archive, with the pipelines that are identical to it.
-fn archived_pipelines(record: &Stats) -> impl Iterator<Item = (ArchivedName<'_>, &[DuplicatePipeline])> {
+fn archived_pipelines<'a>(
+    record: &'a StatsView,
+) -> impl Iterator<Item = (ArchivedName<'a>, &'a [DuplicatePipeline])> {
     let problems = record.errors.iter().chain(&record.skipped);
     let of_problems = problems.map(|problem| (&problem.relative_path, &problem.variant, &[][..]));
     let of_rows = record
@@ -106,7 +119,7 @@ fn rename(name: &mut String, new_names: &HashMap<String, String>) {
 }
 
 /// For each old target that the new run has under another name, or has replaced, the new target's name.
-fn renamed_targets(old: &Stats, new: &Stats) -> HashMap<String, String> {
+fn renamed_targets(old: &StatsView, new: &StatsView) -> HashMap<String, String> {
     let mut new_names = HashMap::new();
     let mut unmatched_old = Vec::new();
     let mut unmatched_new = targets_only_in(new, old);
@@ -130,7 +143,7 @@ fn renamed_targets(old: &Stats, new: &Stats) -> HashMap<String, String> {
 }
 
 /// The names of the targets of `record` that `other` neither has nor has an error about.
-fn targets_only_in<'a>(record: &'a Stats, other: &Stats) -> Vec<&'a str> {
+fn targets_only_in<'a>(record: &'a StatsView, other: &StatsView) -> Vec<&'a str> {
     let is_in_other = |name: &str| {
         other.targets.iter().any(|target| target.name == name)
             || other.errors.iter().any(|error| error.target.as_deref() == Some(name))
@@ -144,7 +157,7 @@ fn targets_only_in<'a>(record: &'a Stats, other: &Stats) -> Vec<&'a str> {
 }
 
 /// The name that the driver gives to the device of one of a record's targets.
-fn device_name<'a>(record: &'a Stats, target_name: &str) -> Option<&'a str> {
+fn device_name<'a>(record: &'a StatsView, target_name: &str) -> Option<&'a str> {
     let target = record.targets.iter().find(|target| target.name == target_name)?;
     Some(&target.device.name)
 }

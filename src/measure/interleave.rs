@@ -4,6 +4,9 @@
 use std::ops::Range;
 use std::time::{Duration, Instant};
 
+use rand::SeedableRng;
+use rand_chacha::ChaCha8Rng;
+
 use super::stopwatch::{RawSamples, RelocatedPlans, SampleCollector};
 use super::timed_plan::TimedPlan;
 use super::{DeviceSession, Schedule, schedule};
@@ -63,15 +66,22 @@ pub fn measure(devices: Vec<DevicePlans>, schedule: &Schedule) -> Result<Vec<Raw
 
     let count = timed.len();
     let mut turn = 0;
+    let mut random = ChaCha8Rng::seed_from_u64(iterations as u64);
     for round in schedule::rounds(iterations) {
         let length = turn_length(count, round.len(), slowest_us);
         for start in round.clone().step_by(length) {
             for index in schedule::order(count, turn) {
                 let device = &mut timed[index];
-                let starts_later_round = start == round.start && start > 0;
-                let taken =
-                    device.take_turn(start..round.end.min(start + length), starts_later_round, count > 1);
-                taken.map_err(PlaceError::at(device.place))?;
+                let blame = PlaceError::at(device.place);
+                if start == round.start && start > 0 {
+                    device
+                        .collector
+                        .relocate(&mut *device.session.executor, &mut random)
+                        .map_err(&blame)?;
+                }
+                device
+                    .take_turn(start..round.end.min(start + length), count > 1)
+                    .map_err(&blame)?;
             }
             turn += 1;
         }
@@ -92,10 +102,7 @@ fn turn_length(device_count: usize, round_length: usize, iteration_us: f64) -> u
 }
 
 impl TimedDevice<'_, '_> {
-    fn take_turn(&mut self, iterations: Range<usize>, relocates: bool, has_waited: bool) -> Result<()> {
-        if relocates {
-            self.collector.relocate(&mut *self.session.executor)?;
-        }
+    fn take_turn(&mut self, iterations: Range<usize>, has_waited: bool) -> Result<()> {
         if has_waited && !self.session.device().is_cpu() && self.idle_since.elapsed() > MAX_IDLE {
             self.session.warm_up()?;
         }

@@ -3,7 +3,6 @@
 
 use std::ops::Range;
 
-use rand::SeedableRng;
 use rand::seq::SliceRandom;
 use rand_chacha::ChaCha8Rng;
 
@@ -139,7 +138,7 @@ impl Stopwatch {
         });
 
         let samples = groups.iter().map(|group| vec![Vec::new(); group.span_count()]).collect();
-        Ok(SampleCollector { groups, samples, relocated, random: ChaCha8Rng::seed_from_u64(0), warnings })
+        Ok(SampleCollector { groups, samples, relocated, warnings })
     }
 
     /// What a plan runs in each iteration, given the rough time of one sample and of flushing the caches.
@@ -201,7 +200,6 @@ pub struct SampleCollector {
     /// The times so far in µs, by group, then span, then iteration.
     samples: Vec<Vec<Vec<f64>>>,
     relocated: RelocatedPlans,
-    random: ChaCha8Rng,
     warnings: Vec<String>,
 }
 
@@ -212,8 +210,8 @@ impl SampleCollector {
     }
 
     /// Moves the buffers to other memory, as is done between rounds.
-    pub fn relocate(&mut self, executor: &mut dyn Executor) -> Result<()> {
-        self.relocated.relocate(executor, &mut self.random)
+    pub fn relocate(&mut self, executor: &mut dyn Executor, random: &mut ChaCha8Rng) -> Result<()> {
+        self.relocated.relocate(executor, random)
     }
 
     /// Runs these iterations. The ballast opens each.

@@ -7,7 +7,8 @@ use super::grouped;
 use crate::measure::ties::{RankedArm, standings};
 use crate::results::{Bench, Cross, Document, Measurement};
 
-/// Removes the samples of a `bench`, `profile`, `cross` or `lowering` record. Other records are left as they are.
+/// Removes the samples of a `bench`, `profile`, `cross` or `lowering` record, and the keys by which a `stats`
+/// record can be a base. Other records are left as they are.
 pub fn drop_samples(document: &mut Document) {
     match document {
         Document::Bench(record) | Document::Profile(record) => drop_bench_samples(record),
@@ -19,6 +20,7 @@ pub fn drop_samples(document: &mut Document) {
                 }
             }
         }
+        Document::Stats(record) => record.reuse_keys = None,
         _ => {}
     }
 }
