@@ -7,9 +7,9 @@ use crate::results::{Measurement, Ratio, Standing};
 /// A ratio closer to 1 than this is a tie. Where a kernel's code lies in memory can change its time by nearly
 /// this much.
 const MIN_LEAD: f64 = 1.01;
-/// The same for arms at two places, which share no memory at all. One kernel in two processes differed by up to 1.6% on
-/// an H200.
-const MIN_LEAD_BETWEEN_PLACES: f64 = 1.02;
+/// The same for arms at two places, which do not share their buffers either. Where a buffer lies can change the time of a
+/// copy by this much on NVIDIA's Hopper.
+const MIN_LEAD_BETWEEN_PLACES: f64 = 1.03;
 /// Chance does not give a lead this large, so its interval need only leave out 1.
 const WIDE_LEAD: f64 = 1.5;
 
@@ -197,7 +197,7 @@ mod tests {
             leaders(&[first, RankedArm { ratio: Some(&ratio), on: Some(on), ..first }], None)
         };
         assert_eq!([leads(1.015, "old"), leads(1.015, "new")], [[true, false], [true, true]]);
-        assert_eq!(leads(1.03, "new"), [true, false]);
+        assert_eq!(leads(1.04, "new"), [true, false]);
     }
 
     #[test]

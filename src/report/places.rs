@@ -8,6 +8,9 @@ use crate::results::{Bench, Device, Measurement, Ratio};
 use crate::table::{Cell, ColumnRole, TableBuilder};
 use crate::words::{factor, listed};
 
+/// If every row ties, their mean is given only if it is this far from 1.
+const LEAST_NOTED_MEAN: f64 = 1.015;
+
 /// The name and the device of each place at which an arm ran.
 pub fn devices(record: &Bench) -> Vec<(&str, &Device)> {
     let mut places = Vec::new();
@@ -88,7 +91,11 @@ pub fn findings(suite: &SuiteResults) -> Vec<String> {
             format!("Give --iterations 6 or more to compare {place} with {first}.")
         } else if differing.is_empty() {
             let extent = if rows.len() > 1 { format!(" in all {} rows", rows.len()) } else { String::new() };
-            format!("{place} ties with {first}{extent}.")
+            // A small change in many rows shows only in their mean.
+            let mean = geometric_mean(&rows);
+            let has_shifted = rows.len() > 1 && mean.max(1.0 / mean) >= LEAST_NOTED_MEAN;
+            let shift = format!(", but is {} as a geometric mean", faster_or_slower(mean));
+            format!("{place} ties with {first}{extent}{}.", if has_shifted { &shift } else { "" })
         } else if let [(_, only)] = rows[..] {
             format!("{place} is {} than {first}.", faster_or_slower(only.ratio.value))
         } else {
@@ -120,13 +127,13 @@ fn describe_rows(suite: &SuiteResults, rows: &[(&ArmEntry, &PlaceComparison)]) -
         parts.push(format!("tied in {tie_count}"));
     }
 
-    let mean_logarithm = rows.iter().map(|(_, row)| row.ratio.value.ln()).sum::<f64>() / rows.len() as f64;
-    format!(
-        "of {} rows, {}; {} as a geometric mean",
-        rows.len(),
-        listed(parts),
-        faster_or_slower(mean_logarithm.exp())
-    )
+    let mean = faster_or_slower(geometric_mean(rows));
+    format!("of {} rows, {}; {mean} as a geometric mean", rows.len(), listed(parts))
+}
+
+fn geometric_mean(rows: &[(&ArmEntry, &PlaceComparison)]) -> f64 {
+    let logarithms = rows.iter().map(|(_, row)| row.ratio.value.ln());
+    (logarithms.sum::<f64>() / rows.len() as f64).exp()
 }
 
 fn faster_or_slower(ratio: f64) -> String {

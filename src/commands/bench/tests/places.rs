@@ -66,6 +66,16 @@ fn a_slower_place_shows_with_its_true_ratio() {
 }
 
 #[test]
+fn a_small_change_in_every_row_ties_but_shows_in_the_mean() {
+    let mut new = MockExecutor { slowdown: |_| 1.02, ..MockExecutor::new(2) };
+    let answer = answer(bench(&mut MockExecutor::new(1), &mut new, "100,50"));
+    assert!(
+        answer.contains("new ties with old in all 4 rows, but is 1.02× slower as a geometric mean."),
+        "{answer}"
+    );
+}
+
+#[test]
 fn a_device_that_is_lost_while_it_is_timed_costs_only_its_own_rows() {
     let mut whole = MockExecutor::new(2);
     bench(&mut MockExecutor::new(1), &mut whole, "100,50");
