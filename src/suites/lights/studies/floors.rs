@@ -51,7 +51,9 @@ impl<'a> FloorStudy<'a> {
         for document in documents {
             match document {
                 Document::Bench(run @ Bench { device, results, conditions, .. })
-                    if device.is_like(&calibration.device) && !run.has_several_places() && conditions.cache == Cache::Warm =>
+                    if device.is_like(&calibration.device)
+                        && !run.has_several_places()
+                        && conditions.cache == Cache::Warm =>
                 {
                     for case_results in results.chunk_by(|left, right| left.case == right.case) {
                         cases.push(case_results.iter().filter(|result| is_studied(result)).collect());
