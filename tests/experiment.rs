@@ -307,6 +307,17 @@ fn with_a_worker_a_crash_or_a_hang_costs_one_arm() {
 }
 
 #[test]
+fn a_lone_arm_is_checked_against_itself_at_another_place() {
+    let mut experiment = experiment().arm("double", doubling());
+    experiment.worker = Some(env!("CARGO_BIN_EXE_vkarms").into());
+    experiment.places = vec!["usual=".parse().unwrap(), "narrow=LP_NATIVE_VECTOR_WIDTH=128".parse().unwrap()];
+    let results = experiment.verify().unwrap();
+    assert_eq!(verdicts(&results), [Verdict::Reference, Verdict::Verified]);
+    assert_eq!(results.record.devices[1].limits.subgroup_size, 4);
+    assert_refused(results.arm("double"), &["places"]);
+}
+
+#[test]
 fn the_front_page_is_at_most_20_lines() {
     let front_page = include_str!("../src/lib.rs").split("//! ```\n").nth(1).unwrap();
     assert!(front_page.contains(".check(") && front_page.lines().count() <= 20, "{front_page}");

@@ -26,7 +26,8 @@ struct PlaceTrials<'t, 'a> {
     failures: Vec<Option<ErrorRecord>>,
 }
 
-/// Runs a task in these new trials, one for each open place. Every arm fails at the places in `lost`, to which any that is lost now is added.
+/// Runs a task in these new trials, one for each open place. Every arm fails at the places in `lost`, to which
+/// any that is lost now is added.
 pub fn run<'t, 'a>(
     places: Vec<Trial<'t, 'a>>,
     lost: &mut Vec<LostPlace>,

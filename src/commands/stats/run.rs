@@ -13,7 +13,8 @@ use crate::results::{Envelope, Problem, Stats};
 use crate::worker::pool::{self, FinishedTarget, PoolThread};
 use crate::{Error, Progress, Result};
 
-/// Does what [`stats`](super::stats) does, but has `work` compile each job, so that a caller can find out more about each row.
+/// Does what [`stats`](super::stats) does, but has `work` compile each job, so that a caller can find out more about
+/// each row.
 ///
 /// `work` returns one extra value for each row of the job's result. Those values are returned in the order of the
 /// record's rows.
