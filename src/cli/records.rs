@@ -129,6 +129,9 @@ pub fn stats(RecordArgs { options, output }: RecordArgs<StatsCommandArgs>) -> Re
     options.targets.worker = worker_program();
 
     let record = stats::stats(&options, &TerminalProgress::start())?;
+    if output.json {
+        return output.emit(&Document::Stats(record), WrongCount::default());
+    }
     // With several places, the comparisons take the place of the rows, which then need `--wide`.
     let mut tables = places::terminal_tables(&record, output.screen.stdout());
     if output.screen.wide {

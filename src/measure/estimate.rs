@@ -27,6 +27,12 @@ pub fn quantile(samples: &[f64], share: f64) -> Option<f64> {
     Some(below + (above - below) * position.fract())
 }
 
+/// The geometric mean of some positive values, such as ratios.
+pub fn geometric_mean(values: &[f64]) -> f64 {
+    let sum_of_logarithms: f64 = values.iter().map(|value| value.ln()).sum();
+    (sum_of_logarithms / values.len() as f64).exp()
+}
+
 /// The p10, p50, p90 and mean of samples in µs.
 pub fn summarise(samples: &[f64]) -> Time {
     Time {

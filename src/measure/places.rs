@@ -8,7 +8,7 @@ use super::trial::Trial;
 use super::{ArmOutcome, ArmResult, DeviceSession, Mode, Task, TaskError, TaskResults};
 use crate::error::ErrorRecord;
 use crate::plan::Reference;
-use crate::results::{Backend, Verdict};
+use crate::results::Backend;
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result, WorkerPlace};
 
@@ -158,10 +158,7 @@ impl<'t, 'a> PlaceTrials<'t, 'a> {
         let mut runs = all.arms.iter().filter_map(ArmResult::ran);
         if runs.any(|run| run.measurement.checked_against.is_some()) {
             for run in all.arms.iter_mut().filter_map(ArmResult::ran_mut) {
-                let measurement = &mut run.measurement;
-                if measurement.verdict == Verdict::Unchecked && measurement.unchecked_because.is_none() {
-                    measurement.verdict = Verdict::Reference;
-                }
+                run.note_use_as_reference();
             }
         }
         add_ratios(&mut all.arms, all.timer_step_us);

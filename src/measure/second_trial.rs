@@ -8,7 +8,7 @@ use super::task::CheckTurn;
 use super::trial::Trial;
 use super::{ArmBuild, ArmOutcome, ArmResult, Mode, TaskResults};
 use crate::plan::{Mismatch, Outputs};
-use crate::results::{Problem, Verdict};
+use crate::results::Problem;
 use crate::shader::Toolchain;
 use crate::worker::ShaderCompiler;
 use crate::{Error, Result};
@@ -119,13 +119,7 @@ impl<'t, 'a> SecondTrial<'t, 'a> {
             let Some(first_run) = first.arms[first_index].ran_mut() else { continue };
             let Some(second_run) = second.arms[second_index].ran() else { continue };
             first_run.second_backend.measurement = Some(second_run.measurement.clone());
-            // An arm that ran alone on the first back end has served as the reference for its run on the
-            // second.
-            if first_run.measurement.verdict == Verdict::Unchecked
-                && first_run.measurement.unchecked_because.is_none()
-            {
-                first_run.measurement.verdict = Verdict::Reference;
-            }
+            first_run.note_use_as_reference();
         }
         Ok(())
     }

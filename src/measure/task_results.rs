@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use super::{ArmBuild, TimestampSplit};
 use crate::Error;
 use crate::plan::{Outputs, Plan, PlanContext, ResourceId};
-use crate::results::{Identity, Measurement, Pipeline, Problem};
+use crate::results::{Identity, Measurement, Pipeline, Problem, Verdict};
 
 /// The results of one [`Task`](super::Task).
 #[derive(Default)]
@@ -118,6 +118,15 @@ impl ArmRun {
     /// Whether the arm has a hazard that it does not accept.
     pub(super) fn has_hazards(&self) -> bool {
         self.measurement.hazards.iter().any(|hazard| !hazard.accepted)
+    }
+
+    /// Notes that a run elsewhere was compared with this one. If this one was unchecked only for having run alone, it
+    /// becomes the reference.
+    pub(super) fn note_use_as_reference(&mut self) {
+        let measurement = &mut self.measurement;
+        if measurement.verdict == Verdict::Unchecked && measurement.unchecked_because.is_none() {
+            measurement.verdict = Verdict::Reference;
+        }
     }
 
     /// The times of the whole arm in µs. The slice is empty if the arm was not timed.

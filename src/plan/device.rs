@@ -108,11 +108,6 @@ impl Device {
         if settings.is_empty() { String::new() } else { format!(", with {}", settings.join(" ")) }
     }
 
-    /// The driver's name and version, followed by any variables that change it.
-    pub(crate) fn driver_and_variables(&self) -> String {
-        self.driver_and_version() + &self.variables_phrase()
-    }
-
     /// Whether it is a software driver.
     pub fn is_cpu(&self) -> bool {
         self.kind == DeviceKind::Cpu

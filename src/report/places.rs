@@ -3,6 +3,7 @@
 use super::ratios::{comparison_cell, interval_cell, ratio_cell};
 use super::suite_results::{ArmEntry, SuiteResults};
 use super::{distinct, grouped};
+use crate::measure::estimate::geometric_mean;
 use crate::measure::ties::RankedArm;
 use crate::results::{Bench, Device, Measurement, Ratio};
 use crate::table::{Cell, ColumnRole, TableBuilder};
@@ -24,7 +25,7 @@ pub fn devices(record: &Bench) -> Vec<(&str, &Device)> {
 /// How an arm's time at one place compares with its time at an earlier one.
 pub struct PlaceComparison<'a> {
     pub ratio: &'a Ratio,
-    /// Whether the two cannot be told apart, by the rule for arms.
+    /// Whether the two cannot be told apart.
     pub is_tie: bool,
 }
 
@@ -92,7 +93,7 @@ pub fn findings(suite: &SuiteResults) -> Vec<String> {
         } else if differing.is_empty() {
             let extent = if rows.len() > 1 { format!(" in all {} rows", rows.len()) } else { String::new() };
             // A small change in many rows shows only in their mean.
-            let mean = geometric_mean(&rows);
+            let mean = mean_ratio(&rows);
             let has_shifted = rows.len() > 1 && mean.max(1.0 / mean) >= LEAST_NOTED_MEAN;
             let shift = format!(", but is {} as a geometric mean", faster_or_slower(mean));
             format!("{place} ties with {first}{extent}{}.", if has_shifted { &shift } else { "" })
@@ -127,13 +128,14 @@ fn describe_rows(suite: &SuiteResults, rows: &[(&ArmEntry, &PlaceComparison)]) -
         parts.push(format!("tied in {tie_count}"));
     }
 
-    let mean = faster_or_slower(geometric_mean(rows));
+    let mean = faster_or_slower(mean_ratio(rows));
     format!("of {} rows, {}; {mean} as a geometric mean", rows.len(), listed(parts))
 }
 
-fn geometric_mean(rows: &[(&ArmEntry, &PlaceComparison)]) -> f64 {
-    let logarithms = rows.iter().map(|(_, row)| row.ratio.value.ln());
-    (logarithms.sum::<f64>() / rows.len() as f64).exp()
+/// The geometric mean of the rows' ratios.
+fn mean_ratio(rows: &[(&ArmEntry, &PlaceComparison)]) -> f64 {
+    let ratios: Vec<f64> = rows.iter().map(|(_, row)| row.ratio.value).collect();
+    geometric_mean(&ratios)
 }
 
 fn faster_or_slower(ratio: f64) -> String {

@@ -161,7 +161,8 @@ pub fn run<J: Display + Sync, A: Send + Sync>(
     let queue = JobQueue::new(jobs, &choices);
 
     let cores = std::thread::available_parallelism().map_or(1, usize::from);
-    let default_count = if options.includes_live() { cores.min(MAX_LIVE_WORKERS) } else { cores };
+    let has_live = choices.iter().any(|(choice, _)| *choice == TargetChoice::Live);
+    let default_count = if has_live { cores.min(MAX_LIVE_WORKERS) } else { cores };
     let thread_count = options.jobs.map_or(default_count, usize::from).clamp(1, queue.answers.len());
 
     let run_thread = || {

@@ -104,7 +104,8 @@ pub fn describe_target(target: &Target) -> String {
         ""
     };
     let place = target.on.as_ref().map_or(String::new(), |name| format!("{name}: "));
-    format!("{place}{}{architecture}: {how} {}.{caveat}", target.name, device.driver_and_variables())
+    let driver = device.driver_and_version() + &device.variables_phrase();
+    format!("{place}{}{architecture}: {how} {driver}.{caveat}", target.name)
 }
 
 /// The deepest folder that all the names share, with its final slash. It is empty if the names are short anyway.

@@ -5,6 +5,7 @@
 use std::collections::BTreeMap;
 
 use super::rivals::{RivalComparison, find_timed};
+use crate::measure::estimate::geometric_mean;
 use crate::results::{Bench, Cache, Calibration, Case, CrossResult, Document, Measurement};
 use crate::table::{Cell, Table, figure};
 
@@ -126,13 +127,11 @@ impl<'a> FloorStudy<'a> {
         let mut table = Table::new(format!("{} at its worst", comparison.arm), &columns);
         for (lights, cases) in by_lights {
             let (speed_ups, multiples): (Vec<f64>, Vec<f64>) = cases.iter().copied().unzip();
-            let sum_of_logs: f64 = multiples.iter().map(|multiple| multiple.ln()).sum();
-            let geometric_mean = (sum_of_logs / cases.len() as f64).exp();
             table.rows.push(vec![
                 Cell::count(Some(lights)),
                 Cell::count(Some(cases.len() as u64)),
                 Cell::figure(speed_ups.into_iter().reduce(f64::min)),
-                Cell::figure(Some(geometric_mean)),
+                Cell::figure(Some(geometric_mean(&multiples))),
                 Cell::figure(multiples.into_iter().reduce(f64::max)),
             ]);
         }
