@@ -11,6 +11,8 @@ pub mod install;
 #[allow(unsafe_code, reason = "Vulkan is a C interface")]
 mod library;
 #[cfg(any(layer, capture))]
+pub mod lifting;
+#[cfg(any(layer, capture))]
 pub mod protocol;
 #[cfg(any(layer, capture))]
 pub mod refusal;

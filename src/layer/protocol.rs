@@ -6,11 +6,9 @@
 //! The command gives each distinct pipeline and render pass a numbered *row*. The layer adds each row's calls and
 //! times to counters in a memory-mapped file, where an update is one atomic addition and survives a crash.
 
-use std::ops::Range;
-
 use serde::{Deserialize, Serialize};
 
-use super::refusal::LayerRefusal;
+use super::lifting::{LiftOrder, LiftRequest};
 use crate::plan::Device;
 use crate::vulkan::queries::ReportedExecutable;
 
@@ -63,12 +61,8 @@ pub enum LayerRequest {
     Name { row: u32, name: String, was_used: bool },
     /// A render pass has drawn with the pipelines of these rows, in this order. The reply is its own row's number.
     Pass { key: PassKey, pipelines: Vec<u32> },
-    /// Asks for the [`CopyPlan`] that would lift a dispatch.
-    Plan(Box<DispatchDescription>),
-    /// A dispatch of this row cannot be lifted.
-    Refusal { row: u32, reason: LayerRefusal },
-    /// A dispatch has run as this call of its row. The bytes of its copies follow the request.
-    Lifted { dispatch: Box<DispatchDescription>, call: u64 },
+    /// A step in lifting a call.
+    Lift(LiftRequest),
     /// A warning to show to the user.
     Warning(String),
 }
@@ -128,112 +122,6 @@ pub struct StageDescription {
 #[derive(Default, Serialize, Deserialize)]
 pub struct RowAssignment {
     pub number: u32,
-    /// The calls to lift, counted from 1.
-    pub wanted: Vec<u64>,
-    /// The set and binding number of each descriptor that the shader uses. Empty unless a call is wanted.
-    pub bindings: Vec<[u32; 2]>,
-    /// Whether the shader uses buffer device addresses. False unless a call is wanted.
-    pub uses_addresses: bool,
-}
-
-/// A dispatch, with everything that is bound or pushed for it.
-#[derive(Clone, Serialize, Deserialize)]
-pub struct DispatchDescription {
-    pub row: u32,
-    pub size: GroupCount,
-    pub push_constants: Vec<u8>,
-    /// The descriptors at each of [`RowAssignment::bindings`].
-    pub bound: Vec<([u32; 2], Vec<DescriptorContents>)>,
-    /// Every buffer whose device address the program has asked for, with that address. Empty unless the shader uses
-    /// addresses.
-    pub addressed: Vec<(u64, BufferSpan)>,
-    pub on_compute_queue: bool,
-}
-
-/// A dispatch's workgroup counts, or the part of a buffer that holds them.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum GroupCount {
-    Groups([u32; 3]),
-    Indirect(BufferSpan),
-}
-
-/// What one descriptor refers to.
-#[derive(Clone, Serialize, Deserialize)]
-pub enum DescriptorContents {
-    Buffer(BufferSpan),
-    /// A texel buffer and its `VkFormat`.
-    Texels(BufferSpan, i32),
-    /// An inline uniform block.
-    Inline(Vec<u8>),
-    /// An image view, with a sampler if the descriptor is a combined image sampler.
-    Image(ImageViewDescription, Option<SamplerDescription>),
-    Sampler(SamplerDescription),
-}
-
-/// A range of bytes in a buffer.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-pub struct BufferSpan {
-    pub buffer: u64,
-    pub offset: u64,
-    pub bytes: u64,
-    /// The buffer's `VkDeviceMemory`, which other buffers may alias.
-    pub memory: u64,
-    /// Where the range starts in that allocation.
-    pub memory_offset: u64,
-}
-
-/// An image view, which is a range of an image's mip levels and layers, and the layout in which it is bound.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct ImageViewDescription {
-    pub image: u64,
-    pub format: i32,
-    pub layout: i32,
-    pub aspects: u32,
-    pub dimensions: usize,
-    /// The size of the image's mip level 0, even if the view starts at a later level.
-    pub size: [u32; 3],
-    pub mips: Range<u32>,
-    pub layers: Range<u32>,
-    /// Whether queues of several families may use the image at once.
-    pub is_concurrent: bool,
-}
-
-/// The settings of a `VkSampler`.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct SamplerDescription {
-    /// The magnification and minification filters.
-    pub filters: [i32; 2],
-    pub mip_filter: i32,
-    pub address: [i32; 3],
-    pub border: i32,
-    pub compare: Option<i32>,
-    pub anisotropy: f32,
-    pub reduction: i32,
-    /// The LOD bias, the minimum LOD and the maximum LOD.
-    pub levels: [f32; 3],
-    /// Whether its coordinates are unnormalised, and so count texels.
-    pub counts_texels: bool,
-}
-
-/// What to copy before and after a dispatch. All the copies go into one readback buffer.
-#[derive(Default, Serialize, Deserialize)]
-pub struct CopyPlan {
-    pub before: Vec<Transfer>,
-    pub after: Vec<Transfer>,
-    /// The size of the readback buffer.
-    pub bytes: u64,
-}
-
-/// One copy into the readback buffer.
-#[derive(Serialize, Deserialize)]
-pub enum Transfer {
-    /// Copies a range of a buffer to the offset `destination`.
-    Buffer { span: BufferSpan, destination: u64 },
-    /// Copies each mip level of a view to its offset in `destinations`.
-    Image {
-        view: ImageViewDescription,
-        destinations: Vec<u64>,
-        /// All the aspects of the image's format, which may be more than the view has.
-        format_aspects: u32,
-    },
+    /// `None` if no call of the row is to be lifted.
+    pub lift: Option<LiftOrder>,
 }

@@ -1,6 +1,5 @@
 //! What the layer keeps for each `VkDevice`, whether or not the device is being captured.
 
-use std::collections::HashMap;
 use std::ffi::CStr;
 use std::mem::transmute;
 use std::sync::{Arc, Mutex};
@@ -8,7 +7,8 @@ use std::sync::{Arc, Mutex};
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
-use super::abi::{LayerInstance, SetLoaderData, VoidFunction};
+use super::abi::{LayerInstance, SetLoaderData};
+use super::hooks::NextFunctions;
 use super::link;
 use super::memory::MemoryPool;
 use super::properties::{DeviceProperties, QueueFamily};
@@ -22,8 +22,7 @@ pub struct LayerDevice {
     pub raw: ash::Device,
     /// The next layer's `vkGetDeviceProcAddr`.
     pub next_function: vk::PFN_vkGetDeviceProcAddr,
-    /// The next layer's version of each hooked function, by name.
-    pub next: HashMap<&'static str, VoidFunction>,
+    pub next: NextFunctions,
     /// `None` if the device is not being captured, in which case its calls are only passed on.
     pub tracker: Option<CommandTracker>,
     instance: Arc<LayerInstance>,
@@ -35,22 +34,17 @@ impl LayerDevice {
         instance: Arc<LayerInstance>,
         handle: vk::Device,
         next_function: vk::PFN_vkGetDeviceProcAddr,
-        hooked: impl Iterator<Item = &'static CStr>,
     ) -> Self {
         let raw = ash::Device::load_with(|name| transmute(next_function(handle, name.as_ptr())), handle);
-        let mut next = HashMap::new();
-        for name in hooked {
-            let Ok(text) = name.to_str() else { continue };
-            let mut function = next_function(handle, name.as_ptr());
+        let next = NextFunctions::new(|name| {
+            let function = next_function(handle, name.as_ptr());
             // Some layers give the device functions of an instance extension only through the instance. Asking the
             // instance for any other function, while a device is half created, can crash the loader.
-            if function.is_none() && text.contains("DebugUtils") {
-                function = (instance.next)(instance.raw.handle(), name.as_ptr());
+            if function.is_none() && name.to_string_lossy().contains("DebugUtils") {
+                return (instance.next)(instance.raw.handle(), name.as_ptr());
             }
-            if let Some(function) = function {
-                next.insert(text, function);
-            }
-        }
+            function
+        });
         Self { raw, next_function, next, tracker: None, instance }
     }
 

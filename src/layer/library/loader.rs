@@ -156,7 +156,7 @@ unsafe extern "system" fn create_device(
 
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, created);
     if result == vk::Result::SUCCESS {
-        let mut device = LayerDevice::new(instance, *created, next, hooks::all().map(|(name, _)| name));
+        let mut device = LayerDevice::new(instance, *created, next);
         device.tracker = guard(|| device.start_capture(description, given, set_loader_data));
         DEVICES.insert(*created, device);
     }

@@ -114,9 +114,11 @@ impl MemoryPool {
     /// Creates and maps a buffer in coherent host-visible memory, which is also cached if possible.
     unsafe fn map(&self, bytes: u64) -> Option<MappedBuffer> {
         let device = &self.device;
+        // A multisampled image is read by a shader, since it cannot be copied to a buffer.
+        let transfers = vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST;
         let info = vk::BufferCreateInfo::default()
             .size(bytes)
-            .usage(vk::BufferUsageFlags::TRANSFER_SRC | vk::BufferUsageFlags::TRANSFER_DST);
+            .usage(transfers | vk::BufferUsageFlags::STORAGE_BUFFER);
         let buffer = device.create_buffer(&info, None).ok()?;
         let mut mapped =
             MappedBuffer { device: device.clone(), buffer, memory: vk::DeviceMemory::null(), address: 0 };

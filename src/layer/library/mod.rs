@@ -2,19 +2,18 @@
 //!
 //! - `loader` has the entry points, and `hooks` the Vulkan functions that the layer intercepts.
 //! - `state` holds a device's pipelines, resources and descriptors, and `tracker` follows its command buffers.
-//! - `recording` adds timestamps to a command buffer, and `snapshot` adds the copies that lift a dispatch.
+//! - `recording` adds timestamps to a command buffer, and `lifting` adds the copies that lift a call.
 //! - `submissions` reads the results once the device has written them, and `link` passes them to the command.
 //!
 //! Every `unsafe fn` in here has one contract: its arguments are those of a valid Vulkan call that is under way.
 #![allow(unsafe_op_in_unsafe_fn, reason = "that contract is all that any block could say")]
 
 mod abi;
-mod bindings;
 mod chain;
-mod descriptors;
 mod device;
 mod hooks;
-mod keep_alive;
+mod launch;
+mod lifting;
 mod link;
 mod loader;
 mod memory;
@@ -24,8 +23,6 @@ mod properties;
 mod readback;
 mod recording;
 mod registry;
-mod resources;
-mod snapshot;
 mod state;
 mod submissions;
 mod support;

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use super::keep_alive::KeepAlive;
+use super::lifting::CopiedCall;
 use super::memory::Lease;
-use crate::layer::protocol::{DispatchDescription, RowAssignment};
 
 /// Host-visible memory that each run of a command buffer fills, and what the contents mean.
 #[derive(Clone)]
@@ -17,13 +16,11 @@ pub struct Readback {
 pub enum ReadbackKind {
     /// A start and an end timestamp for each entry. `None` stands for a render pass that got no row.
     Times(Arc<[Option<TimedCall>]>),
-    /// The copies made before and after a dispatch that may be lifted.
+    /// The copies made before and after a call that may be lifted.
     Data {
-        dispatch: Arc<DispatchDescription>,
-        /// The dispatch's row, which says which calls are wanted.
-        row: Arc<RowAssignment>,
-        /// The buffers and memory that its copies read.
-        _kept_alive: Vec<Arc<KeepAlive>>,
+        call: Arc<CopiedCall>,
+        /// Its position among its row's calls in the command buffer, from 1.
+        position: u64,
     },
 }
 

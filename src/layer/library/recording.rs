@@ -9,12 +9,12 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::bindings::Bindings;
+use super::launch::Launch;
+use super::lifting::LiftRecording;
 use super::link;
 use super::memory::{BLOCK_QUERIES, Lease};
 use super::properties::QueueFamily;
 use super::readback::{Readback, ReadbackKind, TimedCall};
-use super::snapshot::{Launch, LiftCandidates, RecordingContext, Snapshot};
 use super::state::DeviceState;
 use super::support::lock;
 use crate::layer::protocol::RowAssignment;
@@ -42,7 +42,6 @@ struct OpenRenderPass {
 pub struct OpenLaunch {
     row: Arc<RowAssignment>,
     is_timed: bool,
-    snapshot: Option<Snapshot>,
 }
 
 /// The query block that is being filled with timestamps.
@@ -64,15 +63,15 @@ pub struct Recording {
     pub family: QueueFamily,
     is_primary: bool,
     pub usage: vk::CommandBufferUsageFlags,
-    /// The calls in order. A dispatch that has copies for lifting comes with their index in `readbacks`.
-    pub calls: Vec<(CallCount, Option<usize>)>,
+    /// The calls in order.
+    pub calls: Vec<CallCount>,
     pub readbacks: Vec<Readback>,
     /// How many of the readbacks are filled before the last mark is set.
     pub marked: usize,
     /// A token that the recording shares with its unread submissions. Its count of references shows if there are any.
     pub identity: Arc<()>,
-    pub bindings: Bindings,
-    pub lift_candidates: LiftCandidates,
+    /// What only lifting follows. It is made when first needed.
+    pub lifting: Option<Box<LiftRecording>>,
     block: Option<TimestampBlock>,
     /// The row of the pipeline at each bind point, if that has one.
     pipelines: HashMap<vk::PipelineBindPoint, Option<Arc<RowAssignment>>>,
@@ -98,8 +97,7 @@ impl Recording {
             readbacks: Vec::new(),
             marked: 0,
             identity: Arc::default(),
-            bindings: Bindings::default(),
-            lift_candidates: LiftCandidates::default(),
+            lifting: None,
             block: None,
             pipelines: HashMap::new(),
             labels: Vec::new(),
@@ -117,6 +115,11 @@ impl Recording {
 
     pub fn bind(&mut self, point: vk::PipelineBindPoint, row: Option<Arc<RowAssignment>>) {
         self.pipelines.insert(point, row);
+    }
+
+    /// The row of the pipeline at a bind point.
+    pub fn bound_row(&self, point: vk::PipelineBindPoint) -> Option<&Arc<RowAssignment>> {
+        self.pipelines.get(&point)?.as_ref()
     }
 
     pub fn open_label(&mut self, label: String) {
@@ -137,39 +140,19 @@ impl Recording {
     /// Adds the layer's commands before a dispatch or a tracing of rays. Returns `None` if the bound pipeline has
     /// no row.
     pub unsafe fn begin_launch(&mut self, state: &DeviceState, launch: Launch) -> Option<OpenLaunch> {
-        let row = self.pipelines.get(&launch.bind_point())?.clone()?;
+        let row = Arc::clone(self.bound_row(launch.bind_point())?);
         // Only a tile shader is dispatched inside a render pass, where the layer's commands are not allowed.
-        if self.pass.is_some() {
-            return Some(OpenLaunch { row, is_timed: false, snapshot: None });
-        }
-
-        let is_one_time = self.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT);
-        let context = RecordingContext {
-            commands: self.commands,
-            family: self.family,
-            bindings: &self.bindings,
-            is_reusable: self.is_simultaneous() || !is_one_time,
-        };
-        let snapshot = Snapshot::begin(state, &context, &mut self.lift_candidates, &row, launch);
-        let is_timed = self.start_clock(state);
-        Some(OpenLaunch { row, is_timed, snapshot })
+        let is_timed = self.pass.is_none() && self.start_clock(state);
+        Some(OpenLaunch { row, is_timed })
     }
 
     /// Adds the layer's commands after a dispatch or a tracing of rays, and notes the call.
     pub unsafe fn end_launch(&mut self, state: &DeviceState, launch: OpenLaunch) {
-        let OpenLaunch { row, is_timed, snapshot } = launch;
+        let OpenLaunch { row, is_timed } = launch;
         if is_timed {
             self.stop_clock(state, Some(TimedCall { row: row.number, draws: 0 }));
         }
-
-        let call = CallCount { row: row.number, count: 1 };
-        match snapshot {
-            Some(snapshot) => {
-                self.calls.push((call, Some(self.readbacks.len())));
-                self.readbacks.push(snapshot.end(state, self.commands, row));
-            }
-            None => self.calls.push((call, None)),
-        }
+        self.calls.push(CallCount { row: row.number, count: 1 });
     }
 
     /// Notes a draw with the bound graphics pipeline.
@@ -211,7 +194,7 @@ impl Recording {
     pub unsafe fn end_pass(&mut self, state: &DeviceState) {
         let Some(OpenRenderPass { label, is_timed, will_suspend }) = self.pass.take() else { return };
         let drawn = std::mem::take(&mut self.drawn);
-        self.calls.extend(drawn.iter().map(|&draws| (draws, None)));
+        self.calls.extend(&drawn);
         self.is_suspended = will_suspend;
         if !is_timed {
             return;
@@ -219,7 +202,7 @@ impl Recording {
 
         let row = state.pass_row(label, drawn.iter().map(|draws| draws.row).collect());
         if let Some(row) = row {
-            self.calls.push((CallCount { row, count: 1 }, None));
+            self.calls.push(CallCount { row, count: 1 });
         }
         let draws = drawn.iter().map(|draws| draws.count).sum();
         self.stop_clock(state, row.map(|row| TimedCall { row, draws }));
@@ -300,22 +283,17 @@ impl Recording {
         for &draws in &secondary.drawn {
             self.add_draws(draws);
         }
-        self.lift_candidates.take_from(&mut secondary.lift_candidates);
         self.resumes |= secondary.resumes && !self.is_suspended;
         if !secondary.calls.is_empty() {
             self.is_suspended = secondary.is_suspended;
         }
 
-        match self.readbacks_of_secondary(secondary) {
-            Some(readbacks) => {
-                let first = self.readbacks.len();
-                for &(calls, index) in &secondary.calls {
-                    self.calls.push((calls, index.map(|index| first + index)));
-                }
-                self.readbacks.extend(readbacks);
-            }
-            None => self.calls.extend(secondary.calls.iter().map(|&(calls, _)| (calls, None))),
+        self.calls.extend(&secondary.calls);
+        let mut readbacks = self.readbacks_of_secondary(secondary).unwrap_or_default();
+        if let Some(theirs) = &mut secondary.lifting {
+            self.lifting.get_or_insert_default().after_secondary(theirs, &mut readbacks);
         }
+        self.readbacks.extend(readbacks);
     }
 
     /// The readbacks that hold a secondary command buffer's results for this execution, or `None` if they are lost.

@@ -7,11 +7,11 @@ use ash::vk;
 
 use super::abi::{LayerInstance, SetLoaderData};
 use super::chain;
-use super::descriptors::Descriptors;
+use super::lifting::descriptors::Descriptors;
+use super::lifting::resources::TrackedResources;
 use super::memory::MemoryPool;
 use super::objects::Pipelines;
 use super::properties::DeviceProperties;
-use super::resources::TrackedResources;
 
 /// All that the layer knows about a captured device, apart from its command buffers.
 pub struct DeviceState {

@@ -18,7 +18,7 @@ use super::properties::QueueFamily;
 use super::readback::{Readback, ReadbackKind, TimedCall};
 use super::recording::{CallCount, Recording};
 use super::state::DeviceState;
-use crate::layer::protocol::{Counter, LayerRequest};
+use crate::layer::protocol::Counter;
 
 /// The most backups that may be pending. A run that would need one more loses its results.
 const BACKUP_LIMIT: usize = 1024;
@@ -69,8 +69,11 @@ impl Submissions {
         recording: &mut Recording,
         can_back_up: bool,
     ) -> Option<ResultsBackup> {
-        let call_numbers = count_calls(recording);
-        recording.lift_candidates.release();
+        let wanted = wanted_readbacks(recording);
+        count_calls(recording);
+        if let Some(lifting) = &mut recording.lifting {
+            lifting.submitted();
+        }
 
         let readbacks = &recording.readbacks[..recording.marked];
         let marker = Arc::clone(&readbacks.last()?.lease);
@@ -81,19 +84,6 @@ impl Submissions {
             marker.mark().store(0, Ordering::Release);
         }
 
-        let mut wanted = Vec::new();
-        for (index, readback) in readbacks.iter().enumerate() {
-            match &readback.kind {
-                ReadbackKind::Times(_) => wanted.push((readback.clone(), 0)),
-                ReadbackKind::Data { row, .. } => {
-                    if let Some(&call) = call_numbers.get(&index)
-                        && row.wanted.contains(&call)
-                    {
-                        wanted.push((readback.clone(), call));
-                    }
-                }
-            }
-        }
         self.queues.entry(queue).or_default().push_back(Submission {
             identity: Some(Arc::clone(&recording.identity)),
             readbacks: wanted,
@@ -210,21 +200,28 @@ impl Submissions {
     }
 }
 
-/// Adds a command buffer's calls to the counters of their rows.
+/// The readbacks that are to be read after the next run of a command buffer, as [`Submission::readbacks`] has them.
 ///
-/// Returns the call number of each dispatch that has copies, by the index of its readback.
-fn count_calls(recording: &Recording) -> HashMap<usize, u64> {
-    let mut call_numbers = HashMap::new();
-    for &(CallCount { row, count }, readback_index) in &recording.calls {
-        let call = link::add(row, Counter::Calls, count);
-        if let Some(index) = readback_index {
-            call_numbers.insert(index, call);
-        }
+/// The run's calls must not have been counted yet.
+fn wanted_readbacks(recording: &Recording) -> Vec<(Readback, u64)> {
+    let number_of = |readback: &Readback| match &readback.kind {
+        ReadbackKind::Times(_) => Some(0),
+        ReadbackKind::Data { call, position } => call.number_if_wanted(*position),
+    };
+    let readbacks = recording.readbacks[..recording.marked].iter();
+    readbacks
+        .filter_map(|readback| number_of(readback).map(|number| (readback.clone(), number)))
+        .collect()
+}
+
+/// Adds a command buffer's calls to the counters of their rows.
+fn count_calls(recording: &Recording) {
+    for &CallCount { row, count } in &recording.calls {
+        link::add(row, Counter::Calls, count);
         if !recording.family.draws {
             link::add(row, Counter::OnComputeQueue, count);
         }
     }
-    call_numbers
 }
 
 impl Submission {
@@ -248,10 +245,7 @@ impl Submission {
         }
         for (Readback { lease, kind }, call) in &self.readbacks {
             match kind {
-                ReadbackKind::Data { dispatch, .. } => {
-                    let dispatch = Box::new((**dispatch).clone());
-                    link::tell(&LayerRequest::Lifted { dispatch, call: *call }, lease.contents());
-                }
+                ReadbackKind::Data { call: copied, .. } => copied.send(*call, lease.contents()),
                 ReadbackKind::Times(calls) => self.add_times(state, calls, lease.contents()),
             }
         }

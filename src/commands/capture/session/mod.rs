@@ -87,15 +87,7 @@ impl Session {
                 json!(self.assign_row(number))
             }
             LayerRequest::Pass { key, pipelines } => json!(self.observed.rows.add_pass(key, pipelines)),
-            LayerRequest::Plan(dispatch) => json!(self.lifter.plan(&self.observed, &dispatch)),
-            LayerRequest::Refusal { row, reason } => {
-                self.lifter.note_layer_refusal(row, reason);
-                Value::Null
-            }
-            LayerRequest::Lifted { dispatch, call } => {
-                self.lifter.lift(&self.observed, &dispatch, call, &bytes);
-                Value::Null
-            }
+            LayerRequest::Lift(request) => json!(self.lifter.answer(&self.observed, request, &bytes)),
             LayerRequest::Warning(warning) => {
                 self.warnings.insert(warning);
                 Value::Null

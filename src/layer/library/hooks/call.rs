@@ -12,10 +12,19 @@ use super::super::tracker::CommandTracker;
 /// A function's name with a NUL after it, and its address.
 pub type Hook = (&'static str, *const ());
 
+/// A function may have a hook at each level. Lifting's hook then runs first, and passes the call on to timing's. So
+/// the copies around a dispatch are not part of its time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookLevel {
+    Lifting,
+    Timing,
+}
+
 /// A `VkAllocationCallbacks` that the layer only passes on.
 pub type Allocator = *const c_void;
 
-/// Declares the constant `HOOKS`, a list of [`Hook`]s. An entry looks like this:
+/// Declares the constant `HOOKS`, a list of [`Hook`]s at the [`HookLevel`] of the module's constant `LEVEL`. An entry
+/// looks like this:
 ///
 /// ```text
 /// "vkName" | "vkNameKHR" (device: Device, other: u32) -> vk::Result => |call| call.after(|state| …);
@@ -37,7 +46,7 @@ macro_rules! hooks {
         unsafe extern "system" fn hook($first: $handle $(, $other: $kind)*) $(-> $result)? {
             type Next = unsafe extern "system" fn($handle $(, $kind)*) $(-> $result)?;
             let Some(device) = super::super::registry::device($first) else { return Default::default() };
-            let Some(&next) = device.next.get($name) else { return Default::default() };
+            let Some(next) = device.next.get(LEVEL, $name) else { return Default::default() };
             let next = std::mem::transmute::<super::super::abi::VoidFunction, Next>(next);
             let forward = || next($first $(, $other)*);
             let Some(tracker) = &device.tracker else { return forward() };

@@ -5,13 +5,15 @@ use std::sync::Arc;
 
 use ash::vk::{self, CommandBuffer, Device, PipelineLayout};
 
-use super::super::bindings::Bindings;
 use super::super::chain::{self, ChainCopy};
-use super::super::descriptors::Descriptors;
-use super::super::keep_alive::KeepAlive;
-use super::super::resources::{TexelView, copyable_buffer};
+use super::super::lifting::bindings::Bindings;
+use super::super::lifting::descriptors::Descriptors;
+use super::super::lifting::keep_alive::KeepAlive;
+use super::super::lifting::resources::{TexelView, copyable_buffer};
 use super::super::support::{guard, lock, slice};
-use super::call::{Allocator, HookCall, hooks, on_success};
+use super::call::{Allocator, HookCall, HookLevel, hooks, on_success};
+
+const LEVEL: HookLevel = HookLevel::Lifting;
 
 type Callbacks = vk::AllocationCallbacks<'static>;
 type TemplateHandle = vk::DescriptorUpdateTemplate;
@@ -234,7 +236,7 @@ fn bind<N>(
 ) {
     call.record(commands, |state, recording| {
         if is_for_dispatches {
-            work(&mut recording.bindings, &lock(&state.descriptors));
+            work(&mut recording.lifting.get_or_insert_default().compute, &lock(&state.descriptors));
         }
     });
 }

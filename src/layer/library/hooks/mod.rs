@@ -1,22 +1,55 @@
 //! The Vulkan functions that the layer intercepts. A call of any other function goes straight to the next layer.
 
 mod call;
+mod lifted_calls;
 mod lifting;
 mod timing;
 
+use std::collections::HashMap;
 use std::ffi::CStr;
 
+use self::call::{Hook, HookLevel};
 use super::abi::VoidFunction;
 use super::link;
 use super::support::guard;
 
-/// The name and address of each hook that this capture needs. There are none if no command is listening.
-pub fn all() -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
-    let settings = guard(link::settings);
-    let is_lifting = settings.is_some_and(|settings| settings.lift_limit.is_some());
-    let timing = if settings.is_some() { timing::HOOKS } else { &[] };
-    let lifting = if is_lifting { lifting::HOOKS } else { &[] };
-    timing.iter().chain(lifting).filter_map(|&(name, address)| {
+const LIFTING: [&[Hook]; 2] = [lifting::HOOKS, lifted_calls::HOOKS];
+
+/// The function that each hook passes its call on to, by the hook's level and name.
+#[derive(Default)]
+pub struct NextFunctions([HashMap<&'static str, VoidFunction>; 2]);
+
+impl NextFunctions {
+    /// `find` gives the next layer's function of a name.
+    pub fn new(find: impl Fn(&CStr) -> Option<VoidFunction>) -> Self {
+        let mut next = Self::default();
+        for level in [HookLevel::Lifting, HookLevel::Timing] {
+            for (name, _) in of_level(level) {
+                let (Ok(text), Some(of_next_layer)) = (name.to_str(), find(name)) else { continue };
+                let inner = of_level(HookLevel::Timing).find(|(inner, _)| *inner == name);
+                let function = match inner {
+                    Some((_, timing)) if level == HookLevel::Lifting => timing,
+                    _ => of_next_layer,
+                };
+                next.0[level as usize].insert(text, function);
+            }
+        }
+        next
+    }
+
+    fn get(&self, level: HookLevel, name: &str) -> Option<VoidFunction> {
+        self.0[level as usize].get(name).copied()
+    }
+}
+
+/// The name and address of each hook of a level that this capture needs. There are none if no command is listening.
+fn of_level(level: HookLevel) -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
+    let lists: &[&[Hook]] = match (level, guard(link::settings)) {
+        (HookLevel::Timing, Some(_)) => &[timing::HOOKS],
+        (HookLevel::Lifting, Some(settings)) if settings.lift_limit.is_some() => &LIFTING,
+        _ => &[],
+    };
+    lists.iter().copied().flatten().filter_map(|&(name, address)| {
         let name = CStr::from_bytes_with_nul(name.as_bytes()).ok()?;
         // SAFETY: it is a function, and whoever asks for it by this name knows its true type.
         let function = unsafe { std::mem::transmute::<*const (), VoidFunction>(address) };
@@ -24,9 +57,10 @@ pub fn all() -> impl Iterator<Item = (&'static CStr, VoidFunction)> {
     })
 }
 
-/// Finds the hook for a Vulkan function, if this capture needs one.
+/// Finds the outermost hook for a Vulkan function, if this capture needs one.
 pub fn named(wanted: &CStr) -> Option<VoidFunction> {
-    all().find(|(name, _)| *name == wanted).map(|(_, function)| function)
+    let mut all = of_level(HookLevel::Lifting).chain(of_level(HookLevel::Timing));
+    all.find(|(name, _)| *name == wanted).map(|(_, function)| function)
 }
 
 #[cfg(test)]

@@ -4,21 +4,16 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
 
+use super::super::launch::{IndirectInfo, Launch};
 use super::super::link;
-use super::super::snapshot::Launch;
 use super::super::support::{guard, lock, slice, text};
 use super::super::tracker::CommandTracker;
-use super::call::{Allocator, HookCall, hooks, object_type};
+use super::call::{Allocator, HookCall, HookLevel, hooks, object_type};
+
+const LEVEL: HookLevel = HookLevel::Timing;
 
 /// A struct that the layer does not read.
 type Opaque = *const c_void;
-
-/// The start of `VkDispatchIndirect2InfoKHR`, which is newer than ash.
-#[repr(C)]
-struct IndirectInfo {
-    head: vk::BaseInStructure<'static>,
-    address: u64,
-}
 
 hooks! {
     "vkCreateShaderModule" (

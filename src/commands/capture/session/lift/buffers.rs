@@ -10,7 +10,7 @@ use super::planner::CopyPlanner;
 use super::refusal::LiftRefusal;
 use crate::data::FILE_LIMIT as DATA_FILE_LIMIT;
 
-use crate::layer::protocol::{BufferSpan, Transfer};
+use crate::layer::lifting::{BufferSpan, Transfer};
 use crate::plan::TexelFormat;
 use crate::plan::reflection::Scalar;
 

@@ -12,7 +12,8 @@ use super::layout::LiftLayout;
 use super::members::MemberList;
 use super::refusal::LiftRefusal;
 use crate::commands::capture::session::modules::CapturedShader;
-use crate::layer::protocol::{self, DispatchDescription, GroupCount};
+use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
+use crate::layer::protocol;
 use crate::plan::Sampler;
 use crate::table::printable;
 
@@ -47,7 +48,7 @@ impl<'a> LiftedFiles<'a> {
     pub fn new(
         origin: &LiftOrigin,
         shader: &'a CapturedShader,
-        dispatch: &DispatchDescription,
+        dispatch: &CallDescription,
         layout: &'a LiftLayout,
         copied: &'a [u8],
     ) -> Result<Self, LiftRefusal> {
@@ -214,13 +215,13 @@ fn samplers(layout: &LiftLayout) -> Table {
 
 /// The dispatch's workgroup counts. Those of an indirect dispatch are read from the copies.
 fn group_counts(
-    dispatch: &DispatchDescription,
+    dispatch: &CallDescription,
     layout: &LiftLayout,
     copied: &[u8],
 ) -> Result<[u32; 3], LiftRefusal> {
-    let groups = match dispatch.size {
-        GroupCount::Groups(groups) => groups,
-        GroupCount::Indirect(_) => {
+    let groups = match dispatch.work {
+        CallWork::Dispatch(GroupCount::Groups(groups)) => groups,
+        CallWork::Dispatch(GroupCount::Indirect(_)) => {
             bytemuck::pod_read_unaligned(&copied[layout.counts_at.unwrap_or(0) as usize..][..12])
         }
     };
@@ -250,7 +251,7 @@ fn pass_table(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout,
 
 /// Refuses data that holds the device address of one of the program's buffers, which would be invalid in a bench.
 fn check_addresses(
-    dispatch: &DispatchDescription,
+    dispatch: &CallDescription,
     layout: &LiftLayout,
     copied: &[u8],
 ) -> Result<(), LiftRefusal> {

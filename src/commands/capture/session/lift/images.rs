@@ -6,7 +6,7 @@ use ash::vk;
 
 use super::planner::CopyPlanner;
 use super::refusal::LiftRefusal;
-use crate::layer::protocol::{self, ImageViewDescription, Transfer};
+use crate::layer::lifting::{self, ImageViewDescription, Transfer};
 use crate::plan::{self, CompareOp, Coordinates, Filter, ImageUsage, Reduction, Sampler, TexelFormat, Wrap};
 
 /// An image view that the shader reaches through one descriptor.
@@ -143,7 +143,7 @@ fn reserve_levels(planner: &mut CopyPlanner, shape: &plan::Image) -> Vec<Range<u
 ///
 /// Also names a setting that this sampler lacks, if that may matter for one of `views`.
 pub fn nearest_sampler(
-    given: &protocol::SamplerDescription,
+    given: &lifting::SamplerDescription,
     views: &[&ImageViewDescription],
 ) -> (Sampler, Option<&'static str>) {
     use CompareOp::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};

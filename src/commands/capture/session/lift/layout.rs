@@ -13,9 +13,7 @@ use super::planner::CopyPlanner;
 use super::push;
 use super::refusal::{DescriptorObstacle, LiftRefusal};
 use crate::commands::capture::session::modules::CapturedShader;
-use crate::layer::protocol::{
-    self, BufferSpan, DescriptorContents, DispatchDescription, GroupCount, Transfer,
-};
+use crate::layer::lifting::{self, BufferSpan, CallDescription, DescriptorContents, GroupCount, Transfer};
 use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Sampler, TexelFormat};
 
@@ -56,7 +54,7 @@ struct DescriptorUses {
 }
 
 impl LiftLayout {
-    pub fn new(shader: &CapturedShader, dispatch: &DispatchDescription) -> Result<Self, LiftRefusal> {
+    pub fn new(shader: &CapturedShader, dispatch: &CallDescription) -> Result<Self, LiftRefusal> {
         let mut layout = Self::default();
         let mut uses = DescriptorUses::default();
         let mut pending = Vec::new();
@@ -98,7 +96,7 @@ impl LiftLayout {
         }
         layout.push = constants.into_iter().map(|constant| constant.into_entry(&buffers)).collect();
 
-        if let GroupCount::Indirect(span) = dispatch.size {
+        if let lifting::CallWork::Dispatch(GroupCount::Indirect(span)) = dispatch.work {
             let destination = layout.planner.reserve(span.bytes);
             layout.planner.copies.before.push(Transfer::Buffer { span, destination });
             layout.counts_at = Some(destination);
@@ -116,7 +114,7 @@ impl LiftLayout {
     fn gather(
         &mut self,
         uses: &mut DescriptorUses,
-        dispatch: &DispatchDescription,
+        dispatch: &CallDescription,
         aliases: &[&Descriptor],
         contents: &DescriptorContents,
     ) -> Result<PendingDescriptor, DescriptorObstacle> {
@@ -176,8 +174,8 @@ impl LiftLayout {
     /// Adds a sampler with a name like `name`, and returns the name that it got.
     fn add_sampler(
         &mut self,
-        dispatch: &DispatchDescription,
-        description: &protocol::SamplerDescription,
+        dispatch: &CallDescription,
+        description: &lifting::SamplerDescription,
         name: &str,
     ) -> String {
         let mut views = Vec::new();

@@ -28,8 +28,8 @@ use super::rows::PipelineRow;
 use super::save;
 use super::writing::FileNames;
 
-use crate::layer::protocol::{CopyPlan, Counter, DispatchDescription, PipelineDescription, RowAssignment};
-use crate::layer::refusal::LayerRefusal;
+use crate::layer::lifting::{CallDescription, CopyPlan, LiftOrder, LiftRequest};
+use crate::layer::protocol::{Counter, PipelineDescription, RowAssignment};
 use crate::plan::Stage;
 use crate::results::{Capture, Lifted, Problem};
 use crate::saving::OutputFolder;
@@ -141,16 +141,27 @@ impl Lifter {
             .map(|descriptor| [descriptor.set, descriptor.binding])
             .collect();
         let uses_addresses = reflection.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
-        RowAssignment { number, wanted, bindings, uses_addresses }
+        RowAssignment { number, lift: Some(LiftOrder { wanted, sizes: 0, bindings, uses_addresses }) }
     }
 
-    pub fn note_layer_refusal(&mut self, row: u32, reason: LayerRefusal) {
-        self.refusals.insert(row, LiftRefusal::Layer(reason));
+    /// Handles one of the layer's requests. Only a request for a plan has a reply.
+    pub fn answer(
+        &mut self,
+        observed: &Observations,
+        request: LiftRequest,
+        bytes: &[u8],
+    ) -> Option<CopyPlan> {
+        match request {
+            LiftRequest::Plan(description) => return self.plan(observed, &description),
+            LiftRequest::Refusal { row, reason } => _ = self.refusals.insert(row, LiftRefusal::Layer(reason)),
+            LiftRequest::Copied { description, call } => self.lift(observed, &description, call, bytes),
+        }
+        None
     }
 
     /// Tells the layer what to copy around a dispatch. If the dispatch cannot be lifted, the reason is kept for the
     /// end.
-    pub fn plan(&mut self, observed: &Observations, dispatch: &DispatchDescription) -> Option<CopyPlan> {
+    pub fn plan(&mut self, observed: &Observations, dispatch: &CallDescription) -> Option<CopyPlan> {
         match self.lay_out(observed, dispatch) {
             Ok((_, layout)) => Some(layout.planner.copies),
             Err(refusal) => {
@@ -164,7 +175,7 @@ impl Lifter {
     fn lay_out(
         &self,
         observed: &Observations,
-        dispatch: &DispatchDescription,
+        dispatch: &CallDescription,
     ) -> Result<(CapturedShader, LiftLayout), LiftRefusal> {
         let shader = compute_shader(observed, dispatch.row)?;
         let layout = LiftLayout::new(&shader, dispatch)?;
@@ -177,13 +188,7 @@ impl Lifter {
 
     /// Writes the bench file of a dispatch that ran as this call of its row. `copied` holds the bytes of its
     /// copies.
-    pub fn lift(
-        &mut self,
-        observed: &Observations,
-        dispatch: &DispatchDescription,
-        call: u64,
-        copied: &[u8],
-    ) {
+    pub fn lift(&mut self, observed: &Observations, dispatch: &CallDescription, call: u64, copied: &[u8]) {
         let Some((name, description)) = observed.rows.get(dispatch.row) else { return };
         let stage = &description.stages[0];
         let mut flags = String::new();
@@ -218,7 +223,7 @@ impl Lifter {
     fn write(
         &mut self,
         observed: &Observations,
-        dispatch: &DispatchDescription,
+        dispatch: &CallDescription,
         origin: &file::LiftOrigin,
         copied: &[u8],
     ) -> Result<(String, Vec<String>), LiftRefusal> {

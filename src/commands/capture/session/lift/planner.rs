@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use crate::layer::protocol::CopyPlan;
+use crate::layer::lifting::CopyPlan;
 
 /// A copy of an image must start at a multiple of 4 and of its texel's size, which divides this.
 const ALIGNMENT: u64 = 96;

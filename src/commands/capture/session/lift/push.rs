@@ -5,7 +5,7 @@ use toml::Value;
 
 use super::super::writing;
 use super::buffers::BufferUse;
-use crate::layer::protocol::{BufferSpan, DispatchDescription};
+use crate::layer::lifting::{BufferSpan, CallDescription};
 use crate::plan::Access;
 use crate::plan::reflection::{ELEMENT_LIMIT, Member, Reflection, Scalar};
 use crate::shader::reflect::{bits_from_bytes, format_scalar};
@@ -47,7 +47,7 @@ fn buffer_at(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpa
 }
 
 /// The `bytes` bytes of push constants at `offset`, as an integer. What was never pushed is undefined, so 0 will do.
-fn pushed_bits(dispatch: &DispatchDescription, offset: usize, bytes: u64) -> u64 {
+fn pushed_bits(dispatch: &CallDescription, offset: usize, bytes: u64) -> u64 {
     let rest = dispatch.push_constants.get(offset..).unwrap_or_default();
     bits_from_bytes(&rest[..rest.len().min(bytes as usize)])
 }
@@ -55,7 +55,7 @@ fn pushed_bits(dispatch: &DispatchDescription, offset: usize, bytes: u64) -> u64
 /// Reads all the push constants, and adds a use to `uses` for each device address among them.
 pub fn read(
     reflection: &Reflection,
-    dispatch: &DispatchDescription,
+    dispatch: &CallDescription,
     uses: &mut Vec<BufferUse>,
 ) -> Vec<PushConstant> {
     let Some(block) = &reflection.push_constants else { return Vec::new() };
@@ -69,7 +69,7 @@ pub fn read(
 
 /// Reads the member at `offset`. A 64-bit integer counts as a pointer if it lies within one of the program's buffers.
 fn read_components(
-    dispatch: &DispatchDescription,
+    dispatch: &CallDescription,
     name: &str,
     offset: usize,
     member: &Member,

@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use ash::vk::{self, Handle};
 
-use super::chain::{self, ChainCopy};
+use super::super::chain::{self, ChainCopy};
 use super::keep_alive::{HeldHandle, HeldObjects, KeepAlive};
-use crate::layer::protocol::{BufferSpan, ImageViewDescription, SamplerDescription};
+use crate::layer::lifting::{BufferSpan, ImageViewDescription, SamplerDescription};
 use crate::layer::refusal::{LayerRefusal, LiftObstacle};
 
 /// The resources that the program has created on one device. A view or a sampler that cannot be lifted has the

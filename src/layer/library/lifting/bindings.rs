@@ -8,7 +8,7 @@ use ash::vk::{self, DescriptorBindingFlags, DescriptorType};
 
 use super::descriptors::{DescriptorSet, DescriptorWrite, Descriptors, LayoutBinding};
 use super::resources::TrackedResources;
-use crate::layer::protocol::DescriptorContents;
+use crate::layer::lifting::DescriptorContents;
 use crate::layer::refusal::LiftObstacle;
 
 /// What is bound at the compute bind point of one command buffer.

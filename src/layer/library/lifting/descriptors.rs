@@ -6,8 +6,8 @@ use std::sync::Arc;
 
 use ash::vk::{self, DescriptorType};
 
-use super::chain;
-use super::support::slice;
+use super::super::chain;
+use super::super::support::slice;
 
 /// A device's descriptor sets, and the objects that describe them.
 #[derive(Default)]

@@ -1,0 +1,77 @@
+//! The layer's part of `--lift`: it follows what each call uses, and records copies of that around a wanted call.
+
+pub mod bindings;
+mod candidates;
+mod describe;
+pub mod descriptors;
+pub mod keep_alive;
+pub mod resources;
+mod snapshot;
+mod transfers;
+
+use std::sync::Arc;
+
+use ash::vk;
+
+use self::bindings::Bindings;
+use self::candidates::LiftCandidates;
+pub use self::snapshot::CopiedCall;
+use self::snapshot::Snapshot;
+use super::launch::Launch;
+use super::readback::{Readback, ReadbackKind};
+use super::recording::Recording;
+use super::state::DeviceState;
+
+/// What lifting follows in one command buffer.
+#[derive(Default)]
+pub struct LiftRecording {
+    pub compute: Bindings,
+    candidates: LiftCandidates,
+}
+
+impl LiftRecording {
+    /// Takes over the calls of a secondary command buffer, whose `readbacks` are about to become this one's.
+    pub fn after_secondary(&mut self, secondary: &mut Self, readbacks: &mut [Readback]) {
+        for readback in readbacks {
+            if let ReadbackKind::Data { call, position } = &mut readback.kind {
+                *position += self.candidates.count(call.row());
+            }
+        }
+        self.candidates.take_from(&mut secondary.candidates);
+    }
+
+    pub fn submitted(&mut self) {
+        self.candidates.release();
+    }
+}
+
+/// Whether a command buffer may be submitted more than once.
+fn is_reusable(recording: &Recording) -> bool {
+    recording.is_simultaneous() || !recording.usage.contains(vk::CommandBufferUsageFlags::ONE_TIME_SUBMIT)
+}
+
+/// Records the copies before a dispatch, if it may become a wanted call.
+pub unsafe fn before_dispatch(
+    state: &DeviceState,
+    recording: &mut Recording,
+    launch: Launch,
+) -> Option<Snapshot> {
+    let row = Arc::clone(recording.bound_row(launch.bind_point())?);
+    let order = row.lift.as_ref()?;
+    let is_reusable = is_reusable(recording);
+    let lifting = recording.lifting.get_or_insert_default();
+    let size = if let Launch::Groups { counts, .. } = launch { counts } else { [0; 3] };
+    let candidate = lifting
+        .candidates
+        .add(&state.memory_pool, row.number, order, size, is_reusable)?;
+
+    let description = describe::dispatch(state, launch)
+        .and_then(|work| describe::call(state, recording.family, &lifting.compute, row.number, order, work));
+    let snapshot = Snapshot::plan(state, &lifting.compute, row.number, order, candidate, description)?;
+    snapshot.record_inputs(state, recording.commands);
+    Some(snapshot)
+}
+
+pub unsafe fn after_dispatch(state: &DeviceState, recording: &mut Recording, snapshot: Snapshot) {
+    recording.readbacks.push(snapshot.record_outputs(state, recording.commands));
+}
