@@ -1,10 +1,12 @@
 //! The messages between the layer and the command that lift a call: what it uses, and what to copy of that.
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
 use super::refusal::LayerRefusal;
+use super::render_state::{PixelRectangle, RenderState};
 
 /// A message from the layer about a call that may be lifted.
 #[derive(Serialize, Deserialize)]
@@ -48,6 +50,51 @@ pub struct CallDescription {
 #[derive(Clone, Serialize, Deserialize)]
 pub enum CallWork {
     Dispatch(GroupCount),
+    Draw(Box<DrawDescription>),
+}
+
+/// A draw, with its geometry, its state and the attachments of its render pass.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct DrawDescription {
+    pub arguments: DrawArguments,
+    /// `None` if the draw is not indexed.
+    pub indices: Option<IndexSpan>,
+    /// The bound vertex buffers that can be copied, by binding number.
+    pub vertex_buffers: BTreeMap<u32, BufferSpan>,
+    pub state: RenderState,
+    /// The colour attachments, by location.
+    pub colours: Vec<Option<ImageViewDescription>>,
+    /// The depth attachment, if the draw tests against it.
+    pub depth: Option<ImageViewDescription>,
+    /// Whether its pass may have a stencil attachment.
+    pub has_stencil: bool,
+    /// The render area of its pass.
+    pub area: PixelRectangle,
+}
+
+/// A draw's counts, or the part of a buffer that holds them.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub enum DrawArguments {
+    Direct(DrawCounts),
+    Indirect(BufferSpan),
+}
+
+/// What a draw takes of its buffers. In an indexed draw, `vertices` and `first` count indices.
+#[derive(Clone, Copy, Default, Serialize, Deserialize)]
+pub struct DrawCounts {
+    pub vertices: u32,
+    pub instances: u32,
+    pub first: u32,
+    /// What an indexed draw adds to each index.
+    pub base_vertex: i32,
+    pub first_instance: u32,
+}
+
+/// The bound part of an index buffer.
+#[derive(Clone, Copy, Serialize, Deserialize)]
+pub struct IndexSpan {
+    pub span: BufferSpan,
+    pub index_bytes: u64,
 }
 
 /// A dispatch's workgroup counts, or the part of a buffer that holds them.
@@ -96,6 +143,17 @@ pub struct ImageViewDescription {
     pub layers: Range<u32>,
     /// Whether queues of several families may use the image at once.
     pub is_concurrent: bool,
+    pub samples: u32,
+    /// The `VkComponentSwizzle` of each channel.
+    pub swizzle: [i32; 4],
+}
+
+impl ImageViewDescription {
+    /// Whether two views have a mip level of a layer in common.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        let meet = |a: &Range<u32>, b: &Range<u32>| a.start < b.end && b.start < a.end;
+        self.image == other.image && meet(&self.mips, &other.mips) && meet(&self.layers, &other.layers)
+    }
 }
 
 /// The settings of a `VkSampler`.
@@ -115,7 +173,7 @@ pub struct SamplerDescription {
     pub counts_texels: bool,
 }
 
-/// What to copy before and after a dispatch. All the copies go into one readback buffer.
+/// What to copy before and after a call. All the copies go into one readback buffer.
 #[derive(Default, Serialize, Deserialize)]
 pub struct CopyPlan {
     pub before: Vec<Transfer>,

@@ -16,3 +16,5 @@ pub mod lifting;
 pub mod protocol;
 #[cfg(any(layer, capture))]
 pub mod refusal;
+#[cfg(any(layer, capture))]
+pub mod render_state;

@@ -7,8 +7,9 @@ use std::sync::{Arc, Mutex};
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
-use super::abi::{LayerInstance, SetLoaderData};
+use super::abi::{LayerInstance, SetLoaderData, VoidFunction};
 use super::hooks::NextFunctions;
+use super::lifting::open_pass::RenderingFunctions;
 use super::link;
 use super::memory::MemoryPool;
 use super::properties::{DeviceProperties, QueueFamily};
@@ -59,6 +60,17 @@ impl LayerDevice {
         statistics::Device::new(&ash::Instance::load_with(find, self.instance.raw.handle()), &self.raw)
     }
 
+    /// The next layer's functions for dynamic rendering, if the device has that.
+    unsafe fn rendering_functions(&self) -> Option<RenderingFunctions> {
+        let find = |names: [&CStr; 2]| names.iter().find_map(|name| (self.next_function)(self.raw.handle(), name.as_ptr()));
+        let begin = find([c"vkCmdBeginRenderingKHR", c"vkCmdBeginRendering"])?;
+        let end = find([c"vkCmdEndRenderingKHR", c"vkCmdEndRendering"])?;
+        Some(RenderingFunctions {
+            begin: transmute::<VoidFunction, vk::PFN_vkCmdBeginRendering>(begin),
+            end: transmute::<VoidFunction, vk::PFN_vkCmdEndRendering>(end),
+        })
+    }
+
     /// Starts capturing the device, and reports it to the command. Returns `None` if it cannot be captured.
     pub unsafe fn start_capture(
         &self,
@@ -87,6 +99,8 @@ impl LayerDevice {
             pipelines: Mutex::default(),
             resources: Mutex::default(),
             descriptors: Mutex::default(),
+            graphics: Mutex::default(),
+            rendering: self.rendering_functions(),
             instance: Arc::clone(&self.instance),
             physical: physical.handle,
         };

@@ -106,7 +106,7 @@ unsafe fn graphics_stages<'a>(
 type WideFlags = vk::PipelineCreateFlags2CreateInfoKHR<'static>;
 
 /// The flags that apply to a pipeline, from its chain or else from its `flags` field.
-unsafe fn flags(mut info: impl PipelineCreateInfo) -> PipelineCreateFlags2KHR {
+pub unsafe fn flags(mut info: impl PipelineCreateInfo) -> PipelineCreateFlags2KHR {
     match chain::find::<WideFlags>(info.chain()) {
         Some(wide) => wide.flags,
         None => PipelineCreateFlags2KHR::from_raw(info.narrow_flags().as_raw().into()),

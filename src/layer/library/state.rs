@@ -8,6 +8,8 @@ use ash::vk;
 use super::abi::{LayerInstance, SetLoaderData};
 use super::chain;
 use super::lifting::descriptors::Descriptors;
+use super::lifting::graphics::GraphicsObjects;
+use super::lifting::open_pass::RenderingFunctions;
 use super::lifting::resources::TrackedResources;
 use super::memory::MemoryPool;
 use super::objects::Pipelines;
@@ -31,22 +33,27 @@ pub struct DeviceState {
     pub resources: Mutex<TrackedResources>,
     /// Empty unless something is to be lifted.
     pub descriptors: Mutex<Descriptors>,
+    /// Empty unless something is to be lifted.
+    pub graphics: Mutex<GraphicsObjects>,
+    pub rendering: Option<RenderingFunctions>,
     pub instance: Arc<LayerInstance>,
     pub physical: vk::PhysicalDevice,
 }
 
 impl DeviceState {
-    /// Adds `TRANSFER_SRC` to the usage of an image that a shader can read, so that the layer can copy from it.
+    /// Adds `TRANSFER_SRC` to the usage of an image that a shader can read or write, so that the layer can copy from it.
     ///
-    /// `info` is returned unchanged if the image is multisampled, if the device does not support the new usage, or
+    /// `info` is returned unchanged if the image is multisampled or transient, if the device does not support the new usage, or
     /// if the image's memory layout may have been agreed with someone else, as that of an external image is.
     pub unsafe fn copyable_image<'a>(&self, info: vk::ImageCreateInfo<'a>) -> vk::ImageCreateInfo<'a> {
         let is_private = chain::links(info.p_next)
             .all(|link| (*link).s_type == vk::StructureType::IMAGE_FORMAT_LIST_CREATE_INFO);
-        let is_for_shaders = info
-            .usage
-            .intersects(vk::ImageUsageFlags::SAMPLED | vk::ImageUsageFlags::STORAGE);
-        if !is_private || !is_for_shaders || info.samples != vk::SampleCountFlags::TYPE_1 {
+        let for_shaders = vk::ImageUsageFlags::SAMPLED
+            | vk::ImageUsageFlags::STORAGE
+            | vk::ImageUsageFlags::COLOR_ATTACHMENT
+            | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
+        let is_transient = info.usage.contains(vk::ImageUsageFlags::TRANSIENT_ATTACHMENT);
+        if !is_private || is_transient || !info.usage.intersects(for_shaders) || info.samples != vk::SampleCountFlags::TYPE_1 {
             return info;
         }
 
@@ -60,5 +67,16 @@ impl DeviceState {
             info.flags,
         );
         if support.is_ok() { info.usage(usage) } else { info }
+    }
+
+    /// Adds `TRANSFER_SRC` to the usage of a swapchain's images, if its surface allows that.
+    pub unsafe fn copyable_swapchain<'a>(&self, info: vk::SwapchainCreateInfoKHR<'a>) -> vk::SwapchainCreateInfoKHR<'a> {
+        let instance = &self.instance;
+        let functions = ash::khr::surface::InstanceFn::load(|name| {
+            std::mem::transmute((instance.next)(instance.raw.handle(), name.as_ptr()))
+        });
+        let mut allowed = vk::SurfaceCapabilitiesKHR::default();
+        _ = (functions.get_physical_device_surface_capabilities_khr)(self.physical, info.surface, &raw mut allowed);
+        info.image_usage(info.image_usage | (allowed.supported_usage_flags & vk::ImageUsageFlags::TRANSFER_SRC))
     }
 }

@@ -4,6 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
+use super::super::lifting::LiftRecording;
 use super::super::recording::Recording;
 use super::super::state::DeviceState;
 use super::super::support::guard;
@@ -113,6 +114,15 @@ impl<N, R: VulkanReturn, P: FnOnce() -> R> HookCall<'_, N, P> {
         work: impl FnOnce(&DeviceState, &mut Recording) -> T,
     ) -> R {
         self.track_before(|tracker| tracker.record(commands, |recording| work(&tracker.state, recording)))
+    }
+
+    /// Like [`Self::record`], but `work` gets what lifting follows in the command buffer.
+    pub fn follow<T>(
+        self,
+        commands: vk::CommandBuffer,
+        work: impl FnOnce(&DeviceState, &mut LiftRecording) -> T,
+    ) -> R {
+        self.record(commands, |state, recording| work(state, recording.lifting.get_or_insert_default()))
     }
 
     /// Like [`Self::before`], but `work` gets the tracker of command buffers.

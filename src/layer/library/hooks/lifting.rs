@@ -18,8 +18,6 @@ const LEVEL: HookLevel = HookLevel::Lifting;
 type Callbacks = vk::AllocationCallbacks<'static>;
 type TemplateHandle = vk::DescriptorUpdateTemplate;
 
-const COMPUTE: vk::PipelineBindPoint = vk::PipelineBindPoint::COMPUTE;
-
 hooks! {
     "vkCreateBuffer" (
         device: Device, info: *const vk::BufferCreateInfo, allocator: Allocator, created: *mut vk::Buffer
@@ -161,12 +159,12 @@ hooks! {
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, first: u32, count: u32,
         sets: *const vk::DescriptorSet, offset_count: u32, offsets: *const u32
     )
-        => |call| bind(call, commands, point == COMPUTE, |bindings, descriptors| {
+        => |call| bind(call, commands, stages_at(point), |bindings, descriptors| {
             bindings.bind(descriptors, first, slice(sets, count), slice(offsets, offset_count));
         });
     "vkCmdBindDescriptorSets2" | "vkCmdBindDescriptorSets2KHR"
         (commands: CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, descriptors| {
+        => |call| bind(call, commands, info.stage_flags, |bindings, descriptors| {
             let offsets = slice(info.p_dynamic_offsets, info.dynamic_offset_count);
             let sets = slice(info.p_descriptor_sets, info.descriptor_set_count);
             bindings.bind(descriptors, info.first_set, sets, offsets);
@@ -175,34 +173,30 @@ hooks! {
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, set: u32, count: u32,
         writes: *const vk::WriteDescriptorSet
     )
-        => |call| bind(call, commands, point == COMPUTE, |bindings, descriptors| {
+        => |call| bind(call, commands, stages_at(point), |bindings, descriptors| {
             bindings.push(descriptors, layout, set, slice(writes, count));
         });
     "vkCmdPushDescriptorSet2" | "vkCmdPushDescriptorSet2KHR"
         (commands: CommandBuffer, info: &vk::PushDescriptorSetInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, descriptors| {
+        => |call| bind(call, commands, info.stage_flags, |bindings, descriptors| {
             let writes = slice(info.p_descriptor_writes, info.descriptor_write_count);
             bindings.push(descriptors, info.layout, info.set, writes);
         });
     "vkCmdPushDescriptorSetWithTemplate" | "vkCmdPushDescriptorSetWithTemplateKHR"
         (commands: CommandBuffer, template: TemplateHandle, layout: PipelineLayout, set: u32, data: *const c_void)
-        => |call| bind(call, commands, true, |bindings, descriptors| {
-            bindings.push_template(descriptors, template, layout, set, data);
-        });
+        => |call| push_template(call, commands, template, layout, set, data);
     "vkCmdPushDescriptorSetWithTemplate2" | "vkCmdPushDescriptorSetWithTemplate2KHR"
         (commands: CommandBuffer, info: &vk::PushDescriptorSetWithTemplateInfoKHR)
-        => |call| bind(call, commands, true, |bindings, descriptors| {
-            bindings.push_template(descriptors, info.descriptor_update_template, info.layout, info.set, info.p_data);
-        });
+        => |call| push_template(call, commands, info.descriptor_update_template, info.layout, info.set, info.p_data);
     "vkCmdPushConstants" (
         commands: CommandBuffer, layout: PipelineLayout, stages: vk::ShaderStageFlags, offset: u32, size: u32,
         values: *const u8
     )
-        => |call| bind(call, commands, has_compute(stages), |bindings, _| {
+        => |call| bind(call, commands, stages, |bindings, _| {
             bindings.set_push_constants(offset, slice(values, size));
         });
     "vkCmdPushConstants2" | "vkCmdPushConstants2KHR" (commands: CommandBuffer, info: &vk::PushConstantsInfoKHR)
-        => |call| bind(call, commands, has_compute(info.stage_flags), |bindings, _| {
+        => |call| bind(call, commands, info.stage_flags, |bindings, _| {
             bindings.set_push_constants(info.offset, slice(info.p_values.cast(), info.size));
         });
 }
@@ -223,20 +217,44 @@ unsafe fn destroy<T: Copy + Send + Sync + 'static>(
     }
 }
 
-fn has_compute(stages: vk::ShaderStageFlags) -> bool {
-    stages.contains(vk::ShaderStageFlags::COMPUTE)
+/// The stages that run from a bind point, as far as they can be lifted.
+fn stages_at(point: vk::PipelineBindPoint) -> vk::ShaderStageFlags {
+    match point {
+        vk::PipelineBindPoint::COMPUTE => vk::ShaderStageFlags::COMPUTE,
+        vk::PipelineBindPoint::GRAPHICS => vk::ShaderStageFlags::ALL_GRAPHICS,
+        _ => vk::ShaderStageFlags::empty(),
+    }
 }
 
-/// Runs `work` on a command buffer's bindings, if the command affects dispatches, and passes the command on.
+/// Runs `work` on a command buffer's bindings at each bind point that has one of `stages`, and passes the command on.
 fn bind<N>(
     call: HookCall<N, impl FnOnce()>,
     commands: CommandBuffer,
-    is_for_dispatches: bool,
-    work: impl FnOnce(&mut Bindings, &Descriptors),
+    stages: vk::ShaderStageFlags,
+    work: impl Fn(&mut Bindings, &Descriptors),
 ) {
-    call.record(commands, |state, recording| {
-        if is_for_dispatches {
-            work(&mut recording.lifting.get_or_insert_default().compute, &lock(&state.descriptors));
+    call.follow(commands, |state, lifting| {
+        let descriptors = lock(&state.descriptors);
+        if stages.contains(vk::ShaderStageFlags::COMPUTE) {
+            work(&mut lifting.compute, &descriptors);
         }
+        if stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {
+            work(&mut lifting.graphics, &descriptors);
+        }
+    });
+}
+
+/// Follows descriptors that are pushed with a template, which has the bind point.
+unsafe fn push_template<N>(
+    call: HookCall<N, impl FnOnce()>,
+    commands: CommandBuffer,
+    template: TemplateHandle,
+    layout: PipelineLayout,
+    set: u32,
+    data: *const c_void,
+) {
+    let point = guard(|| Some(lock(&call.state.descriptors).templates.get(&template)?.bind_point));
+    bind(call, commands, point.map(stages_at).unwrap_or_default(), |bindings, descriptors| {
+        bindings.push_template(descriptors, template, layout, set, data);
     });
 }

@@ -1,6 +1,8 @@
 //! The Vulkan functions that the layer intercepts. A call of any other function goes straight to the next layer.
 
 mod call;
+mod dynamic_state;
+mod graphics;
 mod lifted_calls;
 mod lifting;
 mod timing;
@@ -13,7 +15,7 @@ use super::abi::VoidFunction;
 use super::link;
 use super::support::guard;
 
-const LIFTING: [&[Hook]; 2] = [lifting::HOOKS, lifted_calls::HOOKS];
+const LIFTING: [&[Hook]; 4] = [lifting::HOOKS, graphics::HOOKS, dynamic_state::HOOKS, lifted_calls::HOOKS];
 
 /// The function that each hook passes its call on to, by the hook's level and name.
 #[derive(Default)]
@@ -80,9 +82,12 @@ mod tests {
         };
         let wanted: Vec<_> = commands.filter_map(|node| node.attribute("name")).filter(is_work).collect();
         assert!(wanted.contains(&"vkCmdDispatchIndirect2KHR"), "the registry is too old");
-        let is_hooked =
-            |name: &str| super::timing::HOOKS.iter().any(|(hook, _)| hook.trim_end_matches('\0') == name);
-        let missing: Vec<_> = wanted.into_iter().filter(|name| !is_hooked(name)).collect();
-        assert!(missing.is_empty(), "{missing:?}");
+        let missing_from = |hooks: &[super::Hook], start: &str| -> Vec<&str> {
+            let is_hooked = |name: &str| hooks.iter().any(|(hook, _)| hook.trim_end_matches('\0') == name);
+            wanted.iter().copied().filter(|name| name.starts_with(start) && !is_hooked(name)).collect()
+        };
+        assert_eq!(missing_from(super::timing::HOOKS, "vkCmd"), [""; 0]);
+        // A draw that lifting did not count would give the later ones wrong numbers.
+        assert_eq!(missing_from(super::lifted_calls::HOOKS, "vkCmdDraw"), [""; 0]);
     }
 }

@@ -1,4 +1,4 @@
-//! The descriptor sets and push constants that a command buffer has bound for its dispatches.
+//! The descriptor sets and push constants that a command buffer has bound.
 
 use std::collections::{BTreeMap, HashMap};
 use std::ffi::c_void;
@@ -11,7 +11,7 @@ use super::resources::TrackedResources;
 use crate::layer::lifting::DescriptorContents;
 use crate::layer::refusal::LiftObstacle;
 
-/// What is bound at the compute bind point of one command buffer.
+/// What is bound at one bind point of one command buffer.
 #[derive(Default)]
 pub struct Bindings {
     /// The descriptor sets, by set number.
@@ -97,7 +97,6 @@ impl Bindings {
         data: *const c_void,
     ) {
         if let Some(template) = descriptors.templates.get(&template)
-            && template.bind_point == vk::PipelineBindPoint::COMPUTE
             && let Some(set) = self.pushed_set(descriptors, layout, set)
         {
             set.update_with_template(template, data);

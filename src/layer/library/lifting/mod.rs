@@ -4,7 +4,11 @@ pub mod bindings;
 mod candidates;
 mod describe;
 pub mod descriptors;
+pub mod drawing;
+pub mod graphics;
 pub mod keep_alive;
+pub mod open_pass;
+pub mod pipeline_state;
 pub mod resources;
 mod snapshot;
 mod transfers;
@@ -15,17 +19,21 @@ use ash::vk;
 
 use self::bindings::Bindings;
 use self::candidates::LiftCandidates;
-pub use self::snapshot::CopiedCall;
-use self::snapshot::Snapshot;
+use self::drawing::{DrawCommand, DrawingState};
+pub use self::snapshot::{CopiedCall, Snapshot};
 use super::launch::Launch;
 use super::readback::{Readback, ReadbackKind};
 use super::recording::Recording;
 use super::state::DeviceState;
+use super::support::lock;
+use crate::layer::lifting::CallWork;
 
 /// What lifting follows in one command buffer.
 #[derive(Default)]
 pub struct LiftRecording {
     pub compute: Bindings,
+    pub graphics: Bindings,
+    pub drawing: DrawingState,
     candidates: LiftCandidates,
 }
 
@@ -74,4 +82,37 @@ pub unsafe fn before_dispatch(
 
 pub unsafe fn after_dispatch(state: &DeviceState, recording: &mut Recording, snapshot: Snapshot) {
     recording.readbacks.push(snapshot.record_outputs(state, recording.commands));
+}
+
+/// Records the copies before a draw, if it may become a wanted call.
+pub unsafe fn before_draw(state: &DeviceState, recording: &mut Recording, command: DrawCommand) -> Option<Snapshot> {
+    let row = Arc::clone(recording.bound_row(vk::PipelineBindPoint::GRAPHICS)?);
+    let order = row.lift.as_ref()?;
+    let is_reusable = is_reusable(recording);
+    let LiftRecording { graphics, drawing, candidates, .. } = &mut **recording.lifting.get_or_insert_default();
+    let size = match command {
+        DrawCommand::Direct { counts, .. } => [counts.vertices, counts.instances, 0],
+        _ => [0; 3],
+    };
+    let candidate = candidates.add(&state.memory_pool, row.number, order, size, is_reusable)?;
+
+    let draw = drawing.describe(&lock(&state.resources), command);
+    let description = draw.and_then(|draw| {
+        let work = CallWork::Draw(draw.into());
+        let mut description = describe::call(state, recording.family, graphics, row.number, order, work)?;
+        drawing.correct_layouts(&lock(&state.resources), &mut description.bound);
+        Ok(description)
+    });
+    let snapshot = Snapshot::plan(state, graphics, row.number, order, candidate, description)?;
+    let commands = recording.commands;
+    drawing.pass().ok()?.interrupt(state, commands, || snapshot.record_inputs(state, commands));
+    Some(snapshot)
+}
+
+pub unsafe fn after_draw(state: &DeviceState, recording: &mut Recording, snapshot: Snapshot) {
+    let commands = recording.commands;
+    let pass = recording.lifting.as_ref().and_then(|lifting| lifting.drawing.pass().ok());
+    let pass = pass.expect("it was interrupted before the draw");
+    let readback = pass.interrupt(state, commands, || snapshot.record_outputs(state, commands));
+    recording.readbacks.push(readback);
 }

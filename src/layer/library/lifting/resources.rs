@@ -7,6 +7,7 @@ use ash::vk::{self, Handle};
 
 use super::super::chain::{self, ChainCopy};
 use super::keep_alive::{HeldHandle, HeldObjects, KeepAlive};
+use super::open_pass::PassTarget;
 use crate::layer::lifting::{BufferSpan, ImageViewDescription, SamplerDescription};
 use crate::layer::refusal::{LayerRefusal, LiftObstacle};
 
@@ -20,6 +21,7 @@ pub struct TrackedResources {
     held: HeldObjects,
     pub texel_views: HashMap<vk::BufferView, TexelView>,
     pub images: HashMap<vk::Image, TrackedImage>,
+    swapchains: HashMap<vk::SwapchainKHR, TrackedSwapchain>,
     pub views: HashMap<vk::ImageView, Result<ImageViewDescription, LiftObstacle>>,
     pub samplers: HashMap<vk::Sampler, Result<SamplerDescription, LiftObstacle>>,
 }
@@ -42,11 +44,18 @@ pub struct TrackedBuffer {
     address: Option<u64>,
 }
 
+#[derive(Clone)]
 pub struct TrackedImage {
     /// The create info that the driver was given. Its pointers are stale.
     info: vk::ImageCreateInfo<'static>,
     /// The usage that the program asked for, before the layer added to it.
     usage: vk::ImageUsageFlags,
+}
+
+struct TrackedSwapchain {
+    /// What each of its images is like.
+    each: TrackedImage,
+    images: HashSet<vk::Image>,
 }
 
 // SAFETY: nothing follows the pointers in `info`.
@@ -182,6 +191,35 @@ impl TrackedResources {
             .insert(handle, TrackedImage { info: *std::ptr::from_ref(info).cast(), usage });
     }
 
+    /// Notes a new swapchain. `info` is what the driver was given, and `usage` is what the program asked for.
+    pub fn add_swapchain(&mut self, handle: vk::SwapchainKHR, info: &vk::SwapchainCreateInfoKHR, usage: vk::ImageUsageFlags) {
+        let info = vk::ImageCreateInfo::default()
+            .image_type(vk::ImageType::TYPE_2D)
+            .format(info.image_format)
+            .extent(info.image_extent.into())
+            .mip_levels(1)
+            .array_layers(info.image_array_layers)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .usage(info.image_usage)
+            .sharing_mode(info.image_sharing_mode);
+        self.swapchains.insert(handle, TrackedSwapchain { each: TrackedImage { info, usage }, images: HashSet::new() });
+    }
+
+    pub fn add_swapchain_images(&mut self, handle: vk::SwapchainKHR, images: &[vk::Image]) {
+        let Some(swapchain) = self.swapchains.get_mut(&handle) else { return };
+        for &image in images {
+            swapchain.images.insert(image);
+            self.images.insert(image, swapchain.each.clone());
+        }
+    }
+
+    pub fn remove_swapchain(&mut self, handle: vk::SwapchainKHR) {
+        let Some(swapchain) = self.swapchains.remove(&handle) else { return };
+        for image in swapchain.images {
+            self.images.remove(&image);
+        }
+    }
+
     /// The usage that the program gave an image, if the layer has added to it.
     pub fn original_usage(&self, image: vk::Image) -> Option<vk::ImageUsageFlags> {
         self.images
@@ -205,7 +243,22 @@ impl TrackedResources {
         layout: vk::ImageLayout,
     ) -> Result<ImageViewDescription, LiftObstacle> {
         let view = self.views.get(&handle).ok_or(LiftObstacle::UnknownHandle)?.clone()?;
+        let aspects = vk::ImageAspectFlags::from_raw(view.aspects);
+        if ![vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH].contains(&aspects) {
+            return Err(LiftObstacle::StencilOrPlane);
+        }
         Ok(ImageViewDescription { layout: layout.as_raw(), ..view })
+    }
+
+    /// Describes this aspect of the one level and layer that a render pass draws into.
+    pub fn attachment(&self, target: PassTarget, aspect: vk::ImageAspectFlags) -> Result<ImageViewDescription, LiftObstacle> {
+        let view = self.views.get(&target.view).ok_or(LiftObstacle::UnknownHandle)?.clone()?;
+        Ok(ImageViewDescription {
+            layout: target.layout.as_raw(),
+            aspects: aspect.as_raw(),
+            layers: view.layers.start..view.layers.start + 1,
+            ..view
+        })
     }
 
     pub unsafe fn add_sampler(&mut self, handle: vk::Sampler, info: &vk::SamplerCreateInfo) {
@@ -263,14 +316,11 @@ unsafe fn describe_view(
         return Err(LiftObstacle::Multisampled);
     } else if !image.usage.contains(vk::ImageUsageFlags::TRANSFER_SRC) {
         return Err(LiftObstacle::UncopyableImage);
-    } else if !is_identity(info.components) {
-        return Err(LiftObstacle::Swizzled);
-    } else if ![vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH].contains(&range.aspect_mask) {
-        return Err(LiftObstacle::StencilOrPlane);
     } else if is_slice || image.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE) {
         return Err(LiftObstacle::SliceOrBlockView);
     }
 
+    let vk::ComponentMapping { r, g, b, a } = info.components;
     // A count may be `u32::MAX`, which stands for all the remaining levels or layers.
     let part = |first: u32, count: u32, all: u32| first..first.saturating_add(count).min(all);
     Ok(ImageViewDescription {
@@ -283,14 +333,7 @@ unsafe fn describe_view(
         mips: part(range.base_mip_level, range.level_count, image.mip_levels),
         layers: part(range.base_array_layer, range.layer_count, image.array_layers),
         is_concurrent: image.sharing_mode == vk::SharingMode::CONCURRENT,
+        samples: image.samples.as_raw(),
+        swizzle: [r, g, b, a].map(vk::ComponentSwizzle::as_raw),
     })
-}
-
-/// Whether a view leaves every channel where it is.
-fn is_identity(mapping: vk::ComponentMapping) -> bool {
-    let keeps = |swizzle, channel| swizzle == channel || swizzle == vk::ComponentSwizzle::IDENTITY;
-    keeps(mapping.r, vk::ComponentSwizzle::R)
-        && keeps(mapping.g, vk::ComponentSwizzle::G)
-        && keeps(mapping.b, vk::ComponentSwizzle::B)
-        && keeps(mapping.a, vk::ComponentSwizzle::A)
 }

@@ -1,4 +1,4 @@
-//! The buffers of a lifted dispatch.
+//! The buffers of a lifted call.
 //!
 //! Descriptors and pointers whose ranges overlap in memory become parts of one buffer, so that they alias in the
 //! bench file as they did in the program.
@@ -65,9 +65,9 @@ pub struct LiftedBuffer {
     pub padding: [u64; 2],
     /// The number of bytes that are copied from the program.
     pub bytes: u64,
-    /// The offset in the readback buffer of the copy made before the dispatch.
+    /// The offset in the readback buffer of the copy made before the call.
     pub before: u64,
-    /// The offset of the copy made after the dispatch, if the shader may write the buffer.
+    /// The offset of the copy made after the call, if the shader may write the buffer.
     pub after: Option<u64>,
 }
 

@@ -1,4 +1,4 @@
-//! Builds the files of a lifted dispatch: its bench file, its module and its data.
+//! Builds the files of a lifted call: its bench file, its modules and its data.
 
 use std::borrow::Cow;
 use std::ops::Range;
@@ -7,13 +7,13 @@ use toml::{Table, Value};
 
 use super::super::writing::{self, lines, table};
 use super::buffers::BufferElement;
-use super::folder::{BENCH, MODULE};
+use super::folder::BENCH;
 use super::layout::LiftLayout;
 use super::members::MemberList;
+use super::{FinishedCall, pass};
 use super::refusal::LiftRefusal;
-use crate::commands::capture::session::modules::CapturedShader;
+use super::shaders::LiftedStages;
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
-use crate::layer::protocol;
 use crate::plan::Sampler;
 use crate::table::printable;
 
@@ -22,84 +22,97 @@ const ORDER_NOTICE: &str = "its atomics can make its output depend on the order 
 const UNCHANGED_NOTICE: &str =
     "it left its outputs as they were, so an arm that does nothing would pass; lift another call";
 
-/// Which dispatch a lift comes from.
-pub struct LiftOrigin<'a> {
-    pub name: &'a str,
-    pub call: u64,
-    pub stage: &'a protocol::StageDescription,
-    /// The flags of `vkarms bench` that open the device as the program did, each after a space.
-    pub flags: &'a str,
-}
-
 /// The contents of a lift's files, ready to be written.
 pub struct LiftedFiles<'a> {
     /// The bench file.
     text: String,
-    module: &'a [u8],
-    /// Each data file's name and bytes.
+    /// The name and bytes of each of the other files.
     data: Vec<(String, Cow<'a, [u8]>)>,
-    /// Whether the dispatch changed any of its outputs.
-    changes_something: bool,
+    /// How many bytes of its outputs the call changed.
+    pub changed: usize,
+    /// The flags of `vkarms bench` that open the device as the program did, each after a space.
+    pub flags: String,
     pub notices: Vec<String>,
 }
 
 impl<'a> LiftedFiles<'a> {
-    /// `copied` is the readback buffer, which holds the layout's copies.
-    pub fn new(
-        origin: &LiftOrigin,
-        shader: &'a CapturedShader,
-        dispatch: &CallDescription,
-        layout: &'a LiftLayout,
-        copied: &'a [u8],
-    ) -> Result<Self, LiftRefusal> {
-        let module = bytemuck::cast_slice(&shader.module.words);
+    pub fn new(finished: FinishedCall<'a>, stages: &'a LiftedStages, layout: &'a LiftLayout) -> Result<Self, LiftRefusal> {
+        let FinishedCall { name, number, description: call, copied } = finished;
         let mut file = Self {
             text: String::new(),
-            module,
             data: Vec::new(),
-            changes_something: false,
+            changed: 0,
+            flags: bench_flags(stages, call),
             notices: layout.notices.clone(),
         };
-        if !dispatch.addressed.is_empty() && shader.parsed.may_store_addresses() {
-            check_addresses(dispatch, layout, copied)?;
+        let shaders = || stages.0.iter().map(|stage| &stage.shader);
+        if !call.addressed.is_empty() && shaders().any(|shader| shader.parsed.may_store_addresses()) {
+            check_addresses(call, layout, copied)?;
         }
 
-        let sections = [
-            ("buffers", file.add_buffers(layout, copied)),
-            ("images", file.add_images(layout, copied)),
-            ("samplers", samplers(layout)),
-        ];
-        if shader.parsed.depends_on_order(&shader.entry) {
+        let mut buffers = file.add_buffers(layout, copied);
+        let images = file.add_images(layout, copied);
+        let mut keys = pass::shader_keys(stages, layout);
+        keys.extend(file.work_keys(stages, call, layout, copied, &mut buffers)?);
+        for stage in &stages.0 {
+            file.data.push((stage.file_name().into(), bytemuck::cast_slice(&stage.shader.module.words).into()));
+        }
+        if shaders().any(|shader| shader.parsed.depends_on_order(&shader.entry)) {
             file.notices.push(ORDER_NOTICE.into());
         }
-
-        if !file.changes_something {
+        if file.changed == 0 {
             file.notices.push(UNCHANGED_NOTICE.into());
         }
 
-        let LiftOrigin { name, call, flags, .. } = origin;
         file.text = format!(
-            "# Call {call} of {}, lifted by `vkarms capture`. Each `expect` is what the program got.\n\
-             # Add an [[arm]] to compare with it, and run: vkarms bench {BENCH}{flags}\n\
+            "# Call {number} of {}, lifted by `vkarms capture`. Each `expect` is what the program got.\n\
+             # Add an [[arm]] to compare with it, and run: vkarms bench {BENCH}{}\n\
              # An arm that rounds differently needs a `tolerance` on the outputs.\n",
-            printable(name)
+            printable(name),
+            file.flags
         );
         for notice in &file.notices {
             file.text += &format!("# Note: {notice}.\n");
         }
-        file.text += &lines(&table([("name", (*name).into())]));
-        for (title, entries) in sections.iter().filter(|(_, entries)| !entries.is_empty()) {
-            file.text += &format!("\n[{title}]\n{}", lines(entries));
+        file.text += &lines(&table([("name", name.into())]));
+        for (title, entries) in [("buffers", buffers), ("images", images), ("samplers", samplers(layout))] {
+            if !entries.is_empty() {
+                file.text += &format!("\n[{title}]\n{}", lines(&entries));
+            }
         }
 
-        let groups = group_counts(dispatch, layout, copied)?;
-        let pass = pass_table(origin, shader, layout, groups);
         file.text += "\n[[arm]]\nname = \"captured\"\n";
-        if origin.stage.is_robust {
+        if stages.are_robust() {
             file.text += "accept = [\"bounds\"] # the program ran with robust buffer access\n";
         }
-        file.text += &format!("\n[[arm.pass]]\n{}\n", lines(&pass));
+        file.text += &format!("\n[[arm.pass]]\n{}\n", pass::text(&keys));
         Ok(file)
+    }
+
+    /// The pass's keys that say what it dispatches or draws. A draw's indices are added to `buffers`.
+    fn work_keys(
+        &mut self,
+        stages: &LiftedStages,
+        call: &CallDescription,
+        layout: &LiftLayout,
+        copied: &[u8],
+        buffers: &mut Table,
+    ) -> Result<Table, LiftRefusal> {
+        let (CallWork::Draw(draw), Some(lifted)) = (&call.work, &layout.draw) else {
+            let mut keys = table([("groups", group_counts(call, layout, copied)?.to_vec().into())]);
+            keys.extend(writing::subgroups(stages.0[0].given));
+            return Ok(keys);
+        };
+
+        let counts = lifted.geometry.counts(draw, copied)?;
+        if let Some(indices) = lifted.geometry.indices(draw, counts, copied)? {
+            let mut keys = table([("type", indices.element.to_string().into()), ("count", counts.vertices.into())]);
+            self.add_data(&indices.name, &mut keys, indices.bytes.into(), None);
+            buffers.insert(indices.name, keys.into());
+        }
+        let mut keys = lifted.geometry.keys(counts);
+        keys.extend(lifted.keys.clone());
+        Ok(keys)
     }
 
     /// Adds the data files of the buffers and inline uniform blocks, and returns the `[buffers]` table.
@@ -158,6 +171,9 @@ impl<'a> LiftedFiles<'a> {
             if shape.layers > 1 {
                 keys.insert("layers".into(), shape.layers.into());
             }
+            if !shape.swizzle.is_identity() {
+                keys.insert("swizzle".into(), String::from(shape.swizzle).into());
+            }
             self.add_data(
                 &image.name,
                 &mut keys,
@@ -171,7 +187,7 @@ impl<'a> LiftedFiles<'a> {
 
     /// Adds the data files of a buffer or image, and adds the keys that name them to `keys`.
     ///
-    /// A resource that has contents `after` the dispatch is an output. If those equal `before`, one file serves for
+    /// A resource that has contents `after` the call is an output. If those equal `before`, one file serves for
     /// both.
     fn add_data(
         &mut self,
@@ -194,16 +210,16 @@ impl<'a> LiftedFiles<'a> {
         } else {
             let expected_file = format!("{name}.expect.bin");
             keys.insert("expect".into(), expected_file.as_str().into());
+            self.changed += before.iter().zip(after.iter()).filter(|(old, new)| old != new).count();
             self.data.push((input_file, before));
             self.data.push((expected_file, after));
-            self.changes_something = true;
         }
     }
 
     /// The name and bytes of each file. The bench file is written last, so that a lift that has one is complete.
     pub fn files(&self) -> Vec<(&str, &[u8])> {
         let data = self.data.iter().map(|(name, bytes)| (name.as_str(), &**bytes));
-        data.chain([(MODULE, self.module), (BENCH, self.text.as_bytes())]).collect()
+        data.chain([(BENCH, self.text.as_bytes())]).collect()
     }
 }
 
@@ -213,49 +229,36 @@ fn samplers(layout: &LiftLayout) -> Table {
     layout.samplers.iter().filter_map(entry).collect()
 }
 
-/// The dispatch's workgroup counts. Those of an indirect dispatch are read from the copies.
-fn group_counts(
-    dispatch: &CallDescription,
-    layout: &LiftLayout,
-    copied: &[u8],
-) -> Result<[u32; 3], LiftRefusal> {
-    let groups = match dispatch.work {
+fn bench_flags(stages: &LiftedStages, call: &CallDescription) -> String {
+    let mut flags = String::new();
+    if !stages.are_robust() {
+        flags += " --no-robust";
+    }
+    if call.on_compute_queue {
+        flags += " --queue compute";
+    }
+    flags
+}
+
+/// A dispatch's workgroup counts. Those of an indirect dispatch are read from the copies.
+fn group_counts(call: &CallDescription, layout: &LiftLayout, copied: &[u8]) -> Result<[u32; 3], LiftRefusal> {
+    let groups = match call.work {
         CallWork::Dispatch(GroupCount::Groups(groups)) => groups,
-        CallWork::Dispatch(GroupCount::Indirect(_)) => {
-            bytemuck::pod_read_unaligned(&copied[layout.counts_at.unwrap_or(0) as usize..][..12])
+        _ => {
+            let words = &copied[layout.counts_at.clone().unwrap_or_default()];
+            bytemuck::try_pod_read_unaligned(words).unwrap_or_default()
         }
     };
     if groups.contains(&0) { Err(LiftRefusal::NoWorkgroups) } else { Ok(groups) }
 }
 
-/// The keys of the bench file's `[[arm.pass]]`.
-fn pass_table(origin: &LiftOrigin, shader: &CapturedShader, layout: &LiftLayout, groups: [u32; 3]) -> Table {
-    let mut bind = Table::new();
-    for (slot, references) in &layout.bind {
-        let value =
-            if let [only] = &references[..] { only.as_str().into() } else { references.clone().into() };
-        bind.insert(slot.clone(), value);
-    }
-    let push: Table = layout.push.iter().cloned().collect();
-    let mut pass = table([
-        ("shader", MODULE.into()),
-        ("entry", origin.stage.entry.as_str().into()),
-        ("constants", writing::constants(&writing::named_constants(shader))),
-        ("bind", bind.into()),
-        ("push", push.into()),
-        ("groups", groups.to_vec().into()),
-    ]);
-    pass.extend(writing::subgroups(origin.stage));
-    pass
-}
-
 /// Refuses data that holds the device address of one of the program's buffers, which would be invalid in a bench.
 fn check_addresses(
-    dispatch: &CallDescription,
+    call: &CallDescription,
     layout: &LiftLayout,
     copied: &[u8],
 ) -> Result<(), LiftRefusal> {
-    let mut ranges: Vec<_> = dispatch
+    let mut ranges: Vec<_> = call
         .addressed
         .iter()
         .map(|(start, span)| *start..start.saturating_add(span.bytes))

@@ -1,4 +1,4 @@
-//! The folder of one lifted dispatch, which is replaced as a whole or not at all.
+//! The folder of one lifted call, which is replaced as a whole or not at all.
 //!
 //! An [`OutputFolder`]'s receipt says which files vkarms wrote. A lift by an older vkarms has no receipt, but its
 //! bench file ends in a *seal*: a comment with a digest.

@@ -1,23 +1,28 @@
-//! Works out what a lifted dispatch's bench file declares and binds, and which copies get the contents.
+//! Works out what a lifted call's bench file declares and binds, and which copies get the contents.
 //!
-//! The layout follows from the shader and the dispatch alone. So it is not kept between planning the copies and
+//! The layout follows from the shaders and the call alone. So it is not kept between planning the copies and
 //! receiving their bytes, but worked out both times.
+
+use std::ops::Range;
 
 use ash::vk;
 use indexmap::IndexMap;
+use toml::Table;
 
 use super::buffers::{self, BufferUse, LiftedBuffer};
+use super::draw::geometry::LiftedGeometry;
+use super::draw::{self, DrawTargets, LiftedDraw};
 use super::images::{self, LiftedImage};
 use super::members::MemberList;
 use super::planner::CopyPlanner;
-use super::push;
 use super::refusal::{DescriptorObstacle, LiftRefusal};
-use crate::commands::capture::session::modules::CapturedShader;
-use crate::layer::lifting::{self, BufferSpan, CallDescription, DescriptorContents, GroupCount, Transfer};
+use super::shaders::LiftedStages;
+use super::{push, samplers};
+use crate::layer::lifting::{BufferSpan, CallDescription, CallWork, DescriptorContents, GroupCount, SamplerDescription};
 use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Sampler, TexelFormat};
 
-/// The resources and bindings of one lifted dispatch, without their contents.
+/// The resources and bindings of one lifted call, without their contents.
 #[derive(Default)]
 pub struct LiftLayout {
     pub planner: CopyPlanner,
@@ -28,10 +33,11 @@ pub struct LiftLayout {
     pub inline: Vec<(String, Vec<u8>)>,
     /// The references for each binding's descriptors, by `SET.BINDING`.
     pub bind: IndexMap<String, Vec<String>>,
-    /// The name and value of each push constant.
-    pub push: Vec<(String, toml::Value)>,
-    /// For an indirect dispatch, the offset of its workgroup counts in the readback buffer.
-    pub counts_at: Option<u64>,
+    /// The push constants of each stage.
+    pub push: Vec<Table>,
+    /// For an indirect dispatch, the place of its workgroup counts in the readback buffer.
+    pub counts_at: Option<Range<usize>>,
+    pub draw: Option<LiftedDraw>,
     /// Warnings about ways in which the bench file differs from the program.
     pub notices: Vec<String>,
 }
@@ -46,7 +52,7 @@ enum PendingDescriptor {
     Name(String),
 }
 
-/// Every range of a buffer and every image view that the shader reaches.
+/// Every range of a buffer and every image view that the shaders reach.
 #[derive(Default)]
 struct DescriptorUses {
     buffers: Vec<BufferUse>,
@@ -54,34 +60,16 @@ struct DescriptorUses {
 }
 
 impl LiftLayout {
-    pub fn new(shader: &CapturedShader, dispatch: &CallDescription) -> Result<Self, LiftRefusal> {
+    pub fn new(stages: &LiftedStages, call: &CallDescription) -> Result<Self, LiftRefusal> {
         let mut layout = Self::default();
         let mut uses = DescriptorUses::default();
-        let mut pending = Vec::new();
-        let reflection = &shader.module.reflection;
-        for &([set, binding], ref bound) in &dispatch.bound {
-            let aliases: Vec<_> = reflection
-                .descriptors
-                .iter()
-                .filter(|descriptor| {
-                    descriptor.used && descriptor.set == set && descriptor.binding == binding
-                })
-                .collect();
-            // The program may bind more descriptors than the shader declares. An array with no length takes them all.
-            let lengths = aliases
-                .iter()
-                .map(|alias| alias.count.map_or(usize::MAX, |count| count as usize));
-            let length = lengths.max().unwrap_or(0);
-
-            let mut elements = Vec::new();
-            for contents in bound.iter().take(length) {
-                let element = layout.gather(&mut uses, dispatch, &aliases, contents);
-                elements.push(element.map_err(|obstacle| LiftRefusal::Binding { set, binding, obstacle })?);
-            }
-            pending.push((format!("{set}.{binding}"), elements));
-        }
-
-        let constants = push::read(reflection, dispatch, &mut uses.buffers);
+        let draw = match &call.work {
+            CallWork::Draw(draw) => Some((draw, DrawTargets::gather(stages, draw, &mut uses.images)?)),
+            CallWork::Dispatch(_) => None,
+        };
+        let pending = layout.gather_all(&mut uses, stages, call)?;
+        let constants: Vec<_> =
+            stages.0.iter().map(|stage| push::read(&stage.shader.module.reflection, call, &mut uses.buffers)).collect();
 
         let buffers = buffers::join(&mut layout.planner, &mut layout.buffers, &uses.buffers)?;
         let images = images::join(&mut layout.planner, &mut layout.images, &uses.images)?;
@@ -94,12 +82,17 @@ impl LiftLayout {
         for (key, elements) in pending {
             layout.bind.insert(key, elements.into_iter().map(reference).collect());
         }
-        layout.push = constants.into_iter().map(|constant| constant.into_entry(&buffers)).collect();
+        for of_stage in constants {
+            layout.push.push(of_stage.into_iter().map(|constant| constant.into_entry(&buffers)).collect());
+        }
 
-        if let lifting::CallWork::Dispatch(GroupCount::Indirect(span)) = dispatch.work {
-            let destination = layout.planner.reserve(span.bytes);
-            layout.planner.copies.before.push(Transfer::Buffer { span, destination });
-            layout.counts_at = Some(destination);
+        if let Some((draw, targets)) = draw {
+            let keys = draw::keys(stages, draw, &targets, &uses.images, &images, &mut layout.notices)?;
+            let geometry = LiftedGeometry::new(&mut layout.planner, &mut layout.buffers, stages, draw)?;
+            layout.draw = Some(LiftedDraw { keys, geometry });
+        }
+        if let CallWork::Dispatch(GroupCount::Indirect(span)) = call.work {
+            layout.counts_at = Some(layout.planner.copy_before(span));
         }
 
         if layout.planner.copies.after.is_empty() {
@@ -108,13 +101,38 @@ impl LiftLayout {
         Ok(layout)
     }
 
+    /// Gathers every descriptor that the stages use. Returns those of each binding, by `SET.BINDING`.
+    fn gather_all(
+        &mut self,
+        uses: &mut DescriptorUses,
+        stages: &LiftedStages,
+        call: &CallDescription,
+    ) -> Result<Vec<(String, Vec<PendingDescriptor>)>, LiftRefusal> {
+        let mut pending = Vec::new();
+        for (slot, bound) in &call.bound {
+            let [set, binding] = *slot;
+            let aliases: Vec<_> = stages.descriptors().filter(|alias| alias.set_and_binding() == *slot).collect();
+            // The program may bind more descriptors than the shader declares. An array with no length takes them all.
+            let lengths = aliases.iter().map(|alias| alias.count.map_or(usize::MAX, |count| count as usize));
+            let length = lengths.max().unwrap_or(0);
+
+            let mut elements = Vec::new();
+            for contents in bound.iter().take(length) {
+                let element = self.gather(uses, call, &aliases, contents);
+                elements.push(element.map_err(|obstacle| LiftRefusal::Binding { set, binding, obstacle })?);
+            }
+            pending.push((format!("{set}.{binding}"), elements));
+        }
+        Ok(pending)
+    }
+
     /// Adds one descriptor to `uses`, or to the layout itself if it cannot overlap another.
     ///
     /// `aliases` are the shader's variables at the descriptor's binding.
     fn gather(
         &mut self,
         uses: &mut DescriptorUses,
-        dispatch: &CallDescription,
+        call: &CallDescription,
         aliases: &[&Descriptor],
         contents: &DescriptorContents,
     ) -> Result<PendingDescriptor, DescriptorObstacle> {
@@ -128,7 +146,7 @@ impl LiftLayout {
             (
                 Some(DescriptorKind::Sampler),
                 DescriptorContents::Sampler(sampler) | DescriptorContents::Image(_, Some(sampler)),
-            ) => Ok(PendingDescriptor::Name(self.add_sampler(dispatch, sampler, &name))),
+            ) => Ok(PendingDescriptor::Name(self.add_sampler(sampler, &name))),
             (
                 Some(
                     DescriptorKind::SampledImage
@@ -139,7 +157,7 @@ impl LiftLayout {
             ) => {
                 let sampler_name = match sampler {
                     Some(sampler) if kind == Some(DescriptorKind::CombinedImageSampler) => {
-                        Some(self.add_sampler(dispatch, sampler, &format!("{name}_sampler")))
+                        Some(self.add_sampler(sampler, &format!("{name}_sampler")))
                     }
                     _ => None,
                 };
@@ -148,7 +166,7 @@ impl LiftLayout {
                 if kind == Some(DescriptorKind::StorageImage) {
                     // A shader reaches only the first mip level of a storage image.
                     view.mips.end = view.mips.start + 1;
-                } else if format.is_depth() && dispatch.on_compute_queue {
+                } else if format.is_depth() && call.on_compute_queue {
                     return Err(DescriptorObstacle::DepthOnComputeQueue);
                 }
                 uses.images.push(images::ImageUse { name, view, format, writes });
@@ -172,20 +190,8 @@ impl LiftLayout {
     }
 
     /// Adds a sampler with a name like `name`, and returns the name that it got.
-    fn add_sampler(
-        &mut self,
-        dispatch: &CallDescription,
-        description: &lifting::SamplerDescription,
-        name: &str,
-    ) -> String {
-        let mut views = Vec::new();
-        for contents in dispatch.bound.iter().flat_map(|(_, bound)| bound) {
-            if let DescriptorContents::Image(view, _) = contents {
-                views.push(view);
-            }
-        }
-
-        let (sampler, lost_setting) = images::nearest_sampler(description, &views);
+    fn add_sampler(&mut self, description: &SamplerDescription, name: &str) -> String {
+        let (sampler, lost_setting) = samplers::nearest(description);
         if let Some(setting) = lost_setting {
             self.notices
                 .push(format!("a bench file's sampler has no {setting}, so the output may differ"));

@@ -1,102 +1,87 @@
-//! `--lift`: decides which dispatches are wanted, writes each as a bench file, and reports what became of it.
+//! `--lift`: decides which calls are wanted, writes each as a bench file, and reports what became of it.
 //!
 //! A lift takes three requests from the layer. When a pipeline is created, [`Lifter::assign_row`] says which of its
 //! calls are wanted. When such a call is recorded, [`Lifter::plan`] says what to copy. Once it has run,
-//! [`Lifter::lift`] gets the copied bytes and writes the files.
+//! [`Lifter::receive`] gets the copied bytes and writes the files.
 
 mod buffers;
+mod choice;
+mod draw;
 mod file;
 mod folder;
 mod images;
 mod layout;
 mod members;
+mod outcome;
+mod pass;
 mod planner;
 mod push;
 mod refusal;
+mod samplers;
+mod shaders;
+mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
-use spirv::Capability;
-
+use self::choice::{DISPATCH_SIZES, DRAW_SIZES, FIRST_DRAWS, HeldCalls};
+use self::file::LiftedFiles;
 use self::layout::LiftLayout;
 use self::refusal::LiftRefusal;
-use super::counters::count;
-use super::modules::{CapturedShader, stage_of};
+use self::shaders::{LiftedStages, is_compute};
+use self::wanted::{WantedCalls, WhichCall};
 use super::observations::Observations;
-use super::rows::PipelineRow;
 use super::save;
 use super::writing::FileNames;
-
 use crate::layer::lifting::{CallDescription, CopyPlan, LiftOrder, LiftRequest};
-use crate::layer::protocol::{Counter, PipelineDescription, RowAssignment};
-use crate::plan::Stage;
-use crate::results::{Capture, Lifted, Problem};
+use crate::layer::protocol::RowAssignment;
+use crate::results::Lifted;
 use crate::saving::OutputFolder;
-use crate::words::listed;
-use crate::{Error, Result, paths};
+use crate::{Result, paths};
 
-/// The name that stands for every compute pipeline.
-const ALL: &str = "all";
-
-/// One value of `--lift`.
-struct WantedCall {
-    /// The name of a pipeline, or [`ALL`].
-    name: String,
-    /// The number of the call, from 1.
-    call: u64,
-}
-
-impl WantedCall {
-    /// Parses `NAME` or `NAME#CALL`.
-    fn parse(text: &str) -> Result<Self> {
-        let numbered = text
-            .rsplit_once('#')
-            .filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
-        let (name, call) = numbered.unwrap_or((text, "1"));
-        match call.trim().parse() {
-            Ok(call @ 1..) if !name.trim().is_empty() => Ok(Self { name: name.trim().into(), call }),
-            _ => Err(Error::Input(format!(
-                "--lift `{text}`: write it as NAME, NAME#CALL with calls counted from 1, or {ALL}"
-            ))),
-        }
-    }
-}
-
-/// Lifts the wanted dispatches of one capture.
+/// Lifts the wanted calls of one capture.
 pub struct Lifter {
-    wanted: Vec<WantedCall>,
+    wanted: WantedCalls,
     /// The folder in which each lift gets a subfolder.
     folder: PathBuf,
     /// The most bytes of data to write in all.
     limit: u64,
     /// The bytes of data that have been written.
     written: u64,
-    /// The outcome of each dispatch whose data has arrived, by row and call.
-    done: BTreeMap<(u32, u64), Lifted>,
+    held: HeldCalls,
+    /// The outcome of each wanted call whose data has arrived, by row.
+    done: BTreeMap<(u32, WhichCall), Lifted>,
     /// The entries of `done` whose files could not be written.
-    unwritten: BTreeSet<(u32, u64)>,
-    /// The last reason why a dispatch got no copies, by row.
+    unwritten: BTreeSet<(u32, WhichCall)>,
+    /// The last reason why a call got no copies or was not held, by row.
     refusals: HashMap<u32, LiftRefusal>,
     folder_names: FileNames,
 }
 
-fn is_compute(description: &PipelineDescription) -> bool {
-    description.stages.first().and_then(stage_of) == Some(Stage::Compute)
+/// A call that has run, with the bytes of its copies.
+#[derive(Clone, Copy)]
+struct FinishedCall<'a> {
+    /// The name of its pipeline.
+    name: &'a str,
+    /// Its number among that pipeline's calls.
+    number: u64,
+    description: &'a CallDescription,
+    copied: &'a [u8],
 }
 
 impl Lifter {
-    /// `wanted` holds the values of `--lift`, and `limit` is in bytes.
-    pub fn new(wanted: &[String], folder: PathBuf, limit: u64) -> Result<Self> {
+    /// `wanted` holds the values of `--lift`, and `limit` is in bytes. `scratch` is a temporary folder.
+    pub fn new(wanted: &[String], folder: PathBuf, limit: u64, scratch: &Path) -> Result<Self> {
         // `--save` writes into the same folder, so no lift may take its names.
         let mut folder_names = FileNames::default();
         folder_names.take(save::MODULES);
         folder_names.take(save::LIST);
         Ok(Self {
-            wanted: wanted.iter().map(|text| WantedCall::parse(text)).collect::<Result<_>>()?,
+            wanted: WantedCalls::parse(wanted)?,
             folder,
             limit,
             written: 0,
+            held: HeldCalls::new(scratch, limit),
             done: BTreeMap::new(),
             unwritten: BTreeSet::new(),
             refusals: HashMap::new(),
@@ -109,143 +94,133 @@ impl Lifter {
         (!self.wanted.is_empty()).then_some(self.limit)
     }
 
-    /// The numbers of the wanted calls of the pipeline that has this name.
-    fn wanted_calls(&self, name: &str) -> BTreeSet<u64> {
-        let matching = self.wanted.iter().filter(|wanted| wanted.name == name || wanted.name == ALL);
-        matching.map(|wanted| wanted.call).collect()
+    /// Tells the layer which calls of a row are wanted, and what their shaders use.
+    pub fn assign_row(&mut self, observed: &Observations, number: u32) -> RowAssignment {
+        RowAssignment { number, lift: self.order(observed, number) }
     }
 
-    /// Tells the layer which calls of a row are wanted, and what their shader uses.
-    pub fn assign_row(&mut self, observed: &Observations, number: u32) -> RowAssignment {
-        let nothing_wanted = RowAssignment { number, ..RowAssignment::default() };
-        let wanted: Vec<u64> = match observed.rows.get(number) {
-            Some((name, description)) if is_compute(description) => {
-                self.wanted_calls(name).into_iter().collect()
+    fn order(&mut self, observed: &Observations, row: u32) -> Option<LiftOrder> {
+        let (name, description) = observed.rows.get(row)?;
+        let mut order = LiftOrder::default();
+        for which in self.wanted.of(name) {
+            match which {
+                WhichCall::Numbered(call) => order.wanted.push(call),
+                WhichCall::Costliest if is_compute(description) => {
+                    order.wanted.push(1);
+                    order.sizes = DISPATCH_SIZES;
+                }
+                WhichCall::Costliest => {
+                    order.wanted.extend(1..=FIRST_DRAWS);
+                    order.sizes = DRAW_SIZES;
+                }
             }
-            _ => Vec::new(),
-        };
-        if wanted.is_empty() {
-            return nothing_wanted;
+        }
+        if order.wanted.is_empty() {
+            return None;
         }
 
-        let reflection = match compute_shader(observed, number) {
-            Ok(shader) => shader.module.reflection,
-            Err(refusal) => {
-                self.refusals.insert(number, refusal);
-                return nothing_wanted;
-            }
-        };
-        let bindings = reflection
-            .used_descriptors()
-            .iter()
-            .map(|descriptor| [descriptor.set, descriptor.binding])
-            .collect();
-        let uses_addresses = reflection.capabilities.contains(&Capability::PhysicalStorageBufferAddresses);
-        RowAssignment { number, lift: Some(LiftOrder { wanted, sizes: 0, bindings, uses_addresses }) }
+        let stages = self.unless_refused(row, LiftedStages::of_row(observed, row))?;
+        Some(LiftOrder { bindings: stages.bindings(), uses_addresses: stages.use_addresses(), ..order })
+    }
+
+    /// Returns the value of a step for a row's call, or keeps the reason for its failure until the end.
+    fn unless_refused<T>(&mut self, row: u32, step: Result<T, LiftRefusal>) -> Option<T> {
+        step.map_err(|refusal| self.refusals.insert(row, refusal)).ok()
     }
 
     /// Handles one of the layer's requests. Only a request for a plan has a reply.
-    pub fn answer(
-        &mut self,
-        observed: &Observations,
-        request: LiftRequest,
-        bytes: &[u8],
-    ) -> Option<CopyPlan> {
+    pub fn answer(&mut self, observed: &Observations, request: LiftRequest, bytes: &[u8]) -> Option<CopyPlan> {
         match request {
             LiftRequest::Plan(description) => return self.plan(observed, &description),
             LiftRequest::Refusal { row, reason } => _ = self.refusals.insert(row, LiftRefusal::Layer(reason)),
-            LiftRequest::Copied { description, call } => self.lift(observed, &description, call, bytes),
+            LiftRequest::Copied { description, call: number } => {
+                let (name, _) = observed.rows.get(description.row)?;
+                self.receive(observed, FinishedCall { name, number, description: &description, copied: bytes });
+            }
         }
         None
     }
 
-    /// Tells the layer what to copy around a dispatch. If the dispatch cannot be lifted, the reason is kept for the
-    /// end.
-    pub fn plan(&mut self, observed: &Observations, dispatch: &CallDescription) -> Option<CopyPlan> {
-        match self.lay_out(observed, dispatch) {
-            Ok((_, layout)) => Some(layout.planner.copies),
-            Err(refusal) => {
-                self.refusals.insert(dispatch.row, refusal);
-                None
-            }
-        }
+    /// Tells the layer what to copy around a call, if it can be lifted.
+    fn plan(&mut self, observed: &Observations, call: &CallDescription) -> Option<CopyPlan> {
+        let (_, layout) = self.unless_refused(call.row, self.lay_out(observed, call))?;
+        Some(layout.planner.copies)
     }
 
-    /// Reflects a dispatch's shader and works out its bench file's layout, whose data must fit within the limit.
-    fn lay_out(
+    /// Reflects a call's shaders and works out its bench file's layout, whose data must fit within the limit.
+    fn lay_out<'a>(
         &self,
-        observed: &Observations,
-        dispatch: &CallDescription,
-    ) -> Result<(CapturedShader, LiftLayout), LiftRefusal> {
-        let shader = compute_shader(observed, dispatch.row)?;
-        let layout = LiftLayout::new(&shader, dispatch)?;
+        observed: &'a Observations,
+        call: &CallDescription,
+    ) -> Result<(LiftedStages<'a>, LiftLayout), LiftRefusal> {
+        let stages = LiftedStages::of_row(observed, call.row)?;
+        let layout = LiftLayout::new(&stages, call)?;
         let bytes = layout.planner.copies.bytes;
         if self.written + bytes > self.limit {
             return Err(LiftRefusal::OverLimit { bytes, limit: self.limit });
         }
-        Ok((shader, layout))
+        Ok((stages, layout))
     }
 
-    /// Writes the bench file of a dispatch that ran as this call of its row. `copied` holds the bytes of its
-    /// copies.
-    pub fn lift(&mut self, observed: &Observations, dispatch: &CallDescription, call: u64, copied: &[u8]) {
-        let Some((name, description)) = observed.rows.get(dispatch.row) else { return };
-        let stage = &description.stages[0];
-        let mut flags = String::new();
-        if !stage.is_robust {
-            flags += " --no-robust";
+    /// Writes a call that is wanted by its number, and holds one that may be the costliest.
+    fn receive(&mut self, observed: &Observations, call: FinishedCall) {
+        let row = call.description.row;
+        let wanted = self.wanted.of(call.name);
+        if wanted.contains(&WhichCall::Costliest) {
+            let held = self.hold(observed, call);
+            self.unless_refused(row, held);
         }
-
-        if dispatch.on_compute_queue {
-            flags += " --queue compute";
+        let which = WhichCall::Numbered(call.number);
+        if wanted.contains(&which) && !self.done.contains_key(&(row, which)) {
+            self.lift(observed, call, which);
         }
+    }
 
-        let origin = file::LiftOrigin { name, call, stage, flags: &flags };
-        let mut lifted = Lifted { name: name.into(), call, ..Lifted::default() };
-        match self.write(observed, dispatch, &origin, copied) {
-            Ok((path, notices)) => {
-                lifted.command =
-                    Some(format!("vkarms bench {}{flags}", paths::as_quoted_argument(path.as_ref())));
-                lifted.path = Some(path);
-                lifted.notices = notices;
-            }
+    fn hold(&mut self, observed: &Observations, call: FinishedCall) -> Result<(), LiftRefusal> {
+        let (stages, layout) = self.lay_out(observed, call.description)?;
+        let changed = LiftedFiles::new(call, &stages, &layout)?.changed;
+        self.held.offer(call.number, call.description, changed, call.copied)
+    }
+
+    /// Writes a call's bench file, and notes the outcome.
+    fn lift(&mut self, observed: &Observations, call: FinishedCall, which: WhichCall) {
+        let key = (call.description.row, which);
+        let unlifted = Lifted { name: call.name.into(), call: call.number, ..Lifted::default() };
+        let lifted = match self.write(observed, call, which) {
+            Ok(written) => Lifted { name: unlifted.name, call: call.number, ..written },
             Err(refusal) => {
                 if matches!(refusal, LiftRefusal::Unwritable(_)) {
-                    self.unwritten.insert((dispatch.row, call));
+                    self.unwritten.insert(key);
                 }
-                lifted.reason = Some(refusal.to_string());
+                Lifted { reason: Some(refusal.to_string()), ..unlifted }
             }
-        }
-        self.done.insert((dispatch.row, call), lifted);
+        };
+        self.done.insert(key, lifted);
     }
 
-    /// Writes a lift's files. Returns the path of its bench file, and the notices about it.
-    fn write(
-        &mut self,
-        observed: &Observations,
-        dispatch: &CallDescription,
-        origin: &file::LiftOrigin,
-        copied: &[u8],
-    ) -> Result<(String, Vec<String>), LiftRefusal> {
-        let (shader, layout) = self.lay_out(observed, dispatch)?;
-        let bench = file::LiftedFiles::new(origin, &shader, dispatch, &layout, copied)?;
+    /// Writes a lift's files. Returns the path of its bench file, the command that times it, and its notices.
+    fn write(&mut self, observed: &Observations, call: FinishedCall, which: WhichCall) -> Result<Lifted, LiftRefusal> {
+        let (stages, layout) = self.lay_out(observed, call.description)?;
+        let bench = LiftedFiles::new(call, &stages, &layout)?;
         let files = bench.files();
-        let folder = self.free_folder(origin.name, origin.call, &files);
+        let folder = self.free_folder(call, which, &files);
         let path = folder::write(folder, &files).map_err(LiftRefusal::Unwritable)?;
         self.written += layout.planner.copies.bytes;
-        Ok((path.display().to_string(), bench.notices))
+        Ok(Lifted {
+            command: Some(format!("vkarms bench {}{}", paths::as_quoted_argument(&path), bench.flags)),
+            path: Some(path.display().to_string()),
+            notices: bench.notices,
+            ..Lifted::default()
+        })
     }
 
     /// Finds a folder for a lift that holds nothing that the user has worked on.
     ///
-    /// The folder of a pipeline's first wanted call has the pipeline's name. Later ones are named like
-    /// `blur.call20`.
-    fn free_folder(&mut self, name: &str, call: u64, files: &[(&str, &[u8])]) -> OutputFolder {
-        let name = if self.wanted_calls(name).first() == Some(&call) {
-            name.into()
-        } else {
-            format!("{name}.call{call}")
-        };
+    /// The folder of a pipeline's costliest call, or else of its first wanted one, has the pipeline's name. Others are
+    /// named like `blur.call20`.
+    fn free_folder(&mut self, call: FinishedCall, which: WhichCall, files: &[(&str, &[u8])]) -> OutputFolder {
+        let FinishedCall { name, number, .. } = call;
+        let name = if self.wanted.of(name).first() == Some(&which) { name.into() } else { format!("{name}.call{number}") };
         loop {
             let path = self.folder.join(self.folder_names.take(&name));
             if let Some(folder) = folder::open_if_free(&path, files) {
@@ -253,88 +228,4 @@ impl Lifter {
             }
         }
     }
-
-    /// Lists every wanted dispatch in the record, with the reason for each that was not lifted.
-    ///
-    /// A dispatch that was not lifted is an error if it was asked for by name, or if writing its files failed.
-    pub fn finish(mut self, record: &mut Capture, observed: &Observations, counters: &[u64]) {
-        for PipelineRow { number, name, description } in observed.rows.pipelines() {
-            if !is_compute(description) {
-                continue;
-            }
-            for call in self.wanted_calls(name) {
-                let is_named = self.wanted.iter().any(|wanted| wanted.name == name && wanted.call == call);
-                if !is_named && count(counters, number, Counter::Calls) < call {
-                    continue;
-                }
-
-                let lifted = self.done.remove(&(number, call)).unwrap_or_else(|| {
-                    let reason = self.why_no_data_arrived(counters, number, call);
-                    Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() }
-                });
-                if let Some(reason) = &lifted.reason
-                    && (is_named || self.unwritten.contains(&(number, call)))
-                {
-                    record
-                        .errors
-                        .push(Problem::new(format!("--lift {name}#{call}: not lifted, since {reason}")));
-                }
-                record.lifted.push(lifted);
-            }
-        }
-
-        // List the lifts in the order of the table of pipelines.
-        let names = record.pipelines.iter().map(|pipeline| pipeline.row.name.clone());
-        let positions: HashMap<String, usize> = names.zip(0..).collect();
-        record.lifted.sort_by_key(|lifted| positions.get(&lifted.name));
-        self.report_unknown_names(record);
-    }
-
-    /// Explains why the layer sent no data for a wanted call. The text completes "not lifted, since …".
-    fn why_no_data_arrived(&self, counters: &[u64], row: u32, call: u64) -> String {
-        let submitted = count(counters, row, Counter::Calls);
-        if submitted == 0 {
-            "it was never dispatched".into()
-        } else if submitted < call {
-            format!("its last call was number {submitted}")
-        } else if let Some(refusal) = self.refusals.get(&row) {
-            refusal.to_string()
-        } else if count(counters, row, Counter::Timed) < call {
-            "the program ended before it was seen to finish".into()
-        } else {
-            "it was recorded before anything showed that it would be that call; try an earlier one".into()
-        }
-    }
-
-    /// Adds an error for each value of `--lift` that names no compute pipeline.
-    fn report_unknown_names(&self, record: &mut Capture) {
-        let compute = record
-            .pipelines
-            .iter()
-            .filter(|pipeline| pipeline.row.stage == Stage::Compute.name());
-        let names = listed(compute.map(|pipeline| &pipeline.row.name));
-        let hint = if names.is_empty() {
-            "the program has none".into()
-        } else {
-            format!("the program's are {names}")
-        };
-        for WantedCall { name, .. } in &self.wanted {
-            if name != ALL && record.lifted.iter().all(|lifted| lifted.name != *name) {
-                let message = format!("--lift {name}: no compute pipeline has that name; {hint}");
-                record.envelope.errors.push(Problem::new(message));
-            }
-        }
-    }
-}
-
-/// Reflects the shader of a compute pipeline's row.
-fn compute_shader(observed: &Observations, row: u32) -> Result<CapturedShader, LiftRefusal> {
-    let (name, description) = observed.rows.get(row).ok_or(LiftRefusal::Renamed)?;
-    if !description.uses_sets {
-        return Err(LiftRefusal::NoDescriptorSets);
-    }
-    observed
-        .modules
-        .shader(name, &description.stages[0])
-        .map_err(LiftRefusal::Shader)
 }

@@ -1,16 +1,17 @@
-//! Gives the buffers and images of one lifted dispatch their names, and their offsets in the readback buffer.
+//! Gives the buffers and images of one lifted call their names, and their offsets in the readback buffer.
 
 use std::collections::HashSet;
+use std::ops::Range;
 
-use crate::layer::lifting::CopyPlan;
+use crate::layer::lifting::{BufferSpan, CopyPlan, Transfer};
 
-/// A copy of an image must start at a multiple of 4 and of its texel's size, which divides this.
+/// A copy of an image must start at a multiple of 4 and of the size of its texels or blocks, which divides this.
 const ALIGNMENT: u64 = 96;
 
 /// The most characters of a shader's name that go into a bench file's name.
 const NAME_LENGTH: usize = 64;
 
-/// Builds the [`CopyPlan`] of a dispatch, and keeps the names in its bench file distinct.
+/// Builds the [`CopyPlan`] of a call, and keeps the names in its bench file distinct.
 #[derive(Default)]
 pub struct CopyPlanner {
     pub copies: CopyPlan,
@@ -33,6 +34,13 @@ impl CopyPlanner {
             name = format!("{base}_{suffix}");
         }
         name
+    }
+
+    /// Plans a copy of a buffer's range before the call, and returns its place in the readback buffer.
+    pub fn copy_before(&mut self, span: BufferSpan) -> Range<usize> {
+        let destination = self.reserve(span.bytes);
+        self.copies.before.push(Transfer::Buffer { span, destination });
+        destination as usize..(destination + span.bytes) as usize
     }
 
     /// Reserves `bytes` more of the readback buffer, and returns their offset.

@@ -1,4 +1,4 @@
-//! Reads a dispatch's push constants member by member, and replaces each device address by the buffer that it
+//! Reads a call's push constants member by member, and replaces each device address by the buffer that it
 //! points into.
 
 use toml::Value;
@@ -47,21 +47,21 @@ fn buffer_at(addressed: &[(u64, BufferSpan)], address: u64) -> Option<(BufferSpa
 }
 
 /// The `bytes` bytes of push constants at `offset`, as an integer. What was never pushed is undefined, so 0 will do.
-fn pushed_bits(dispatch: &CallDescription, offset: usize, bytes: u64) -> u64 {
-    let rest = dispatch.push_constants.get(offset..).unwrap_or_default();
+fn pushed_bits(call: &CallDescription, offset: usize, bytes: u64) -> u64 {
+    let rest = call.push_constants.get(offset..).unwrap_or_default();
     bits_from_bytes(&rest[..rest.len().min(bytes as usize)])
 }
 
 /// Reads all the push constants, and adds a use to `uses` for each device address among them.
 pub fn read(
     reflection: &Reflection,
-    dispatch: &CallDescription,
+    call: &CallDescription,
     uses: &mut Vec<BufferUse>,
 ) -> Vec<PushConstant> {
     let Some(block) = &reflection.push_constants else { return Vec::new() };
     let mut constants = Vec::new();
     for (name, offset, member) in block.members.iter().flat_map(Member::elements).take(ELEMENT_LIMIT) {
-        let components = read_components(dispatch, &name, offset, member, uses);
+        let components = read_components(call, &name, offset, member, uses);
         constants.push(PushConstant { name, components });
     }
     constants
@@ -69,14 +69,14 @@ pub fn read(
 
 /// Reads the member at `offset`. A 64-bit integer counts as a pointer if it lies within one of the program's buffers.
 fn read_components(
-    dispatch: &CallDescription,
+    call: &CallDescription,
     name: &str,
     offset: usize,
     member: &Member,
     uses: &mut Vec<BufferUse>,
 ) -> Vec<PushComponent> {
     let mut add_pointer = |offset: usize| {
-        let (span, skipped) = buffer_at(&dispatch.addressed, pushed_bits(dispatch, offset, 8))?;
+        let (span, skipped) = buffer_at(&call.addressed, pushed_bits(call, offset, 8))?;
         uses.push(BufferUse {
             name: name.rsplit('.').next().unwrap_or_default().into(),
             span,
@@ -104,7 +104,7 @@ fn read_components(
             components.push(pointer);
         } else {
             let text =
-                format_scalar(pushed_bits(dispatch, offset, member.scalar.bytes()), Some(member.scalar));
+                format_scalar(pushed_bits(call, offset, member.scalar.bytes()), Some(member.scalar));
             components.push(PushComponent::Plain(writing::scalar(&text)));
         }
     }

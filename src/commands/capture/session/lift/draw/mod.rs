@@ -1,0 +1,87 @@
+//! What a lifted draw has and a dispatch lacks: its targets, its fixed-function state and its geometry.
+
+pub mod geometry;
+mod state;
+
+use ash::vk;
+use toml::Table;
+
+use self::geometry::LiftedGeometry;
+use super::images::ImageUse;
+use super::refusal::{DrawObstacle, LiftRefusal};
+use super::shaders::LiftedStages;
+use crate::layer::lifting::{DrawDescription, ImageViewDescription};
+use crate::layer::render_state::TargetSettings;
+use crate::plan::reflection::locations;
+use crate::plan::{Stage, TexelFormat};
+
+/// The parts of a bench file's pass that make it a draw.
+pub struct LiftedDraw {
+    /// The keys for its targets and its state.
+    pub keys: Table,
+    pub geometry: LiftedGeometry,
+}
+
+/// The attachments that a draw uses, each as the index of its [`ImageUse`].
+pub struct DrawTargets {
+    /// By location, up to the last one that the draw writes.
+    colours: Vec<Option<(usize, TargetSettings)>>,
+    depth: Option<usize>,
+}
+
+impl DrawTargets {
+    /// Adds the attachments that a draw tests or writes to `uses`. A colour attachment that it cannot change is left out.
+    pub fn gather(stages: &LiftedStages, draw: &DrawDescription, uses: &mut Vec<ImageUse>) -> Result<Self, LiftRefusal> {
+        let fragment = stages.get(Stage::Fragment);
+        let outputs = fragment.map(|stage| locations(&stage.shader.module.reflection.outputs)).unwrap_or_default();
+        let mut add = |name: String, view: &ImageViewDescription, writes| {
+            let format = TexelFormat::from_vulkan(view.format)
+                .ok_or(DrawObstacle::Format(vk::Format::from_raw(view.format)))?;
+            uses.push(ImageUse { name, view: view.clone(), format, writes });
+            Ok::<_, DrawObstacle>(uses.len() - 1)
+        };
+
+        let mut colours = Vec::new();
+        for (location, view) in (0..).zip(&draw.colours) {
+            let settings = draw.state.output.targets.get(&location).copied().unwrap_or_default();
+            let is_written = outputs.contains_key(&location) && settings.write_mask != 0 && !settings.is_off;
+            let Some(view) = view.as_ref().filter(|_| is_written) else { continue };
+            let name = if draw.colours.len() == 1 { "target".into() } else { format!("target{location}") };
+            colours.resize(location as usize, None);
+            colours.push(Some((add(name, view, true)?, settings)));
+        }
+        let depth = draw.depth.as_ref().map(|view| add("depth".into(), view, draw.state.depth.writes)).transpose()?;
+        if colours.is_empty() && depth.is_none() {
+            return Err(DrawObstacle::NoTarget.into());
+        }
+        Ok(Self { colours, depth })
+    }
+}
+
+/// The keys for a draw's targets and state. `references` holds the text that refers to each of `uses`.
+///
+/// Adds a notice for each setting that a bench file can only approximate.
+pub fn keys(
+    stages: &LiftedStages,
+    draw: &DrawDescription,
+    targets: &DrawTargets,
+    uses: &[ImageUse],
+    references: &[String],
+    notices: &mut Vec<String>,
+) -> Result<Table, LiftRefusal> {
+    let mut indices = targets.colours.iter().flatten().map(|(index, _)| *index).chain(targets.depth);
+    let first = &uses[indices.next().expect("a draw with no target is refused")].view;
+    let is_attached = |usage: &ImageUse| draw.colours.iter().flatten().any(|view| view.overlaps(&usage.view));
+    let attached_count = uses.iter().filter(|usage| is_attached(usage)).count();
+    let written_count = targets.colours.iter().flatten().count();
+    if written_count > 0 && attached_count > written_count {
+        return Err(DrawObstacle::FeedbackLoop.into());
+    }
+
+    let mut keys = state::target_keys(draw, targets, references)?;
+    keys.extend(state::raster_keys(draw, first)?);
+    for setting in state::approximated(stages, draw) {
+        notices.push(format!("a bench file's draw has no {setting}, so the output may differ"));
+    }
+    Ok(keys)
+}
