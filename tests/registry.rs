@@ -7,7 +7,8 @@ use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
 /// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
-const OURS: [&str; 15] = [
+const OURS: [&str; 17] = [
+    "VK_EXT_primitive_topology_list_restart",
     "VK_EXT_robustness2",
     "VK_EXT_sampler_filter_minmax",
     "VK_EXT_scalar_block_layout",
@@ -19,13 +20,14 @@ const OURS: [&str; 15] = [
     "VK_KHR_pipeline_executable_properties",
     "VK_KHR_pipeline_library",
     "VK_KHR_portability_subset",
+    "VK_KHR_sampler_mirror_clamp_to_edge",
     "VK_KHR_shader_subgroup_extended_types",
     "VK_KHR_spirv_1_4",
     "VK_KHR_uniform_buffer_standard_layout",
     "VK_KHR_zero_initialize_workgroup_memory",
 ];
 /// The further extensions whose state a recorded pipeline may have. They are enabled only to replay an archive.
-const FOR_ARCHIVES: [&str; 52] = [
+const FOR_ARCHIVES: [&str; 50] = [
     "VK_EXT_4444_formats",
     "VK_EXT_attachment_feedback_loop_dynamic_state",
     "VK_EXT_attachment_feedback_loop_layout",
@@ -57,7 +59,6 @@ const FOR_ARCHIVES: [&str; 52] = [
     "VK_EXT_non_seamless_cube_map",
     "VK_EXT_pipeline_library_group_handles",
     "VK_EXT_pipeline_robustness",
-    "VK_EXT_primitive_topology_list_restart",
     "VK_EXT_primitives_generated_query",
     "VK_EXT_provoking_vertex",
     "VK_EXT_rasterization_order_attachment_access",
@@ -73,7 +74,6 @@ const FOR_ARCHIVES: [&str; 52] = [
     "VK_KHR_maintenance6",
     "VK_KHR_maintenance8",
     "VK_KHR_push_descriptor",
-    "VK_KHR_sampler_mirror_clamp_to_edge",
     "VK_KHR_separate_depth_stencil_layouts",
     "VK_KHR_synchronization2",
     "VK_KHR_vertex_attribute_divisor",

@@ -10,8 +10,8 @@ use serde::Deserialize;
 
 use super::resource_ref::ResourceRef;
 use crate::data::ElementType;
-use crate::plan::draw::{Cull, Topology, Winding};
-use crate::plan::{CompareOp, KernelSource, Language, PipelineRecipe, Sampler, Stage, TexelFormat};
+use crate::plan::draw::{Cull, PolygonMode, Topology, Winding};
+use crate::plan::{CompareOp, KernelSource, Language, PipelineRecipe, Sampler, Stage, Swizzle, TexelFormat};
 use crate::shader::compile;
 use crate::toml_file::file::{self, NamedEntries, SpannedName, SpannedValue};
 use crate::toml_file::scope;
@@ -75,6 +75,7 @@ pub struct DataSchema {
     pub size: Option<SpannedValue>,
     pub mips: Option<SpannedValue>,
     pub layers: Option<SpannedValue>,
+    pub swizzle: Option<Swizzle>,
     pub fill: Option<SpannedValue>,
     pub range: Option<SpannedValue>,
     pub seed: Option<SpannedValue>,
@@ -126,19 +127,32 @@ shader_table! {
         pub clear: Option<SpannedValue>,
         pub blend: Option<SpannedValue>,
         pub blend_constant: Option<SpannedValue>,
+        pub write_mask: Option<SpannedValue>,
+        pub viewport: Option<SpannedValue>,
+        pub scissor: Option<SpannedValue>,
         pub depth: Option<SpannedValue>,
         pub depth_compare: Option<CompareOp>,
         pub depth_write: Option<bool>,
         pub depth_clear: Option<SpannedValue>,
+        pub depth_bias: Option<SpannedValue>,
+        pub depth_clamp: Option<bool>,
 
         // The geometry of a draw.
         pub vertex_shader: Option<SpannedValue>,
         pub vertex_entry: Option<String>,
+        pub vertex_constants: Option<NamedEntries<SpannedValue>>,
+        pub vertex_push: Option<NamedEntries<SpannedValue>>,
         pub vertices: Option<SpannedValue>,
         pub instances: Option<SpannedValue>,
+        pub first_vertex: Option<SpannedValue>,
+        pub base_vertex: Option<SpannedValue>,
+        pub first_instance: Option<SpannedValue>,
         pub vertex_buffers: Option<SpannedValue>,
         pub indices: Option<SpannedValue>,
         pub topology: Option<Topology>,
+        pub primitive_restart: Option<bool>,
+        pub polygon: Option<PolygonMode>,
+        pub line_width: Option<SpannedValue>,
         pub cull: Option<Cull>,
         pub front_face: Option<Winding>,
         pub y_up: Option<bool>,
@@ -173,6 +187,33 @@ impl Pass {
             || (self.is_draw() && self.indirect.is_some())
     }
 
+    /// Whether the pass is a draw with no fragment shader, which writes only depth.
+    pub fn is_vertex_only(&self) -> bool {
+        self.has_geometry()
+            && self.vertex_shader.is_none()
+            && self.vertex_entry.is_none()
+            && self.target.is_none()
+    }
+
+    /// Whether the greatest index starts a new strip or fan. As in WebGPU, it does in a strip unless the pass says
+    /// otherwise.
+    pub fn restarts_primitives(&self) -> bool {
+        let is_strip = self.topology.is_some_and(Topology::is_strip);
+        self.indices.is_some() && self.primitive_restart.unwrap_or(is_strip)
+    }
+
+    /// The values in `constants` and `vertex_constants`.
+    pub fn constant_values(&self) -> impl Iterator<Item = &SpannedValue> {
+        self.constants
+            .values()
+            .chain(self.vertex_constants.iter().flat_map(NamedEntries::values))
+    }
+
+    /// The values in `push` and `vertex_push`.
+    pub fn push_values(&self) -> impl Iterator<Item = &SpannedValue> {
+        self.push.values().chain(self.vertex_push.iter().flat_map(NamedEntries::values))
+    }
+
     /// The file that holds the vertex stage, which is `shader` unless `vertex_shader` names another.
     pub fn vertex_file(&self) -> &SpannedValue {
         self.vertex_shader.as_ref().unwrap_or(&self.shader)
@@ -196,10 +237,10 @@ impl Pass {
         }
 
         let mut vertex = stage_recipe(self.vertex_file(), Stage::Vertex)?;
-        // A draw that writes only depth needs no fragment shader.
-        let is_vertex_only =
-            self.vertex_shader.is_none() && self.vertex_entry.is_none() && self.target.is_none();
-        if is_vertex_only {
+        if let Some(constants) = &self.vertex_constants {
+            vertex.constants = ShaderKeyDialect::BenchFile.constants(scope, constants)?;
+        }
+        if self.is_vertex_only() {
             return Ok(vertex);
         }
         if let KernelSource::File(source) = &mut vertex.kernel {

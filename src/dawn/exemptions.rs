@@ -1,9 +1,11 @@
 //! Finds the features of a plan that WebGPU cannot express, and that therefore exempt an arm from running on Dawn.
 
-use crate::plan::draw::{ColourTarget, RasterState};
+use crate::plan::draw::{
+    BlendFactor, ColourTarget, Cull, Draw, PolygonMode, RasterState, Topology, VertexStream,
+};
 use crate::plan::{
     Access, Binding, Coordinates, Draft, Filter, Init, KernelSource, Language, Numeric, Pass, PipelineRecipe,
-    Reduction, ResourceId, ResourceShape, ResourceView, Sampler, Step, TexelFormat,
+    Plan, Reduction, ResourceId, ResourceShape, ResourceView, Sampler, Step, TexelFormat, Wrap,
 };
 use crate::shader::{builtin, compile};
 
@@ -67,10 +69,58 @@ fn pass_exemption(draft: &Draft, pass: &Pass) -> Option<String> {
     }
 
     let raster = pipeline.state.raster.as_ref()?;
-    if !raster.covers && pass.draw().is_some_and(|draw| !draw.y_up) {
-        return Some("draws with y down".into());
+    let draw = pass.draw()?;
+    draw_exemption(draft, draw, raster)
+        .map(String::from)
+        .or_else(|| raster_exemption(raster))
+}
+
+/// What a draw does with its attachments and primitives that WebGPU forbids.
+fn draw_exemption(draft: &Draft, draw: &Draw, raster: &RasterState) -> Option<&'static str> {
+    let mut sizes = Vec::new();
+    for attachment in draw.targets.iter().chain([&draw.depth]).flatten() {
+        let image = draft.resource(attachment.view.resource).shape.image()?;
+        sizes.push(image.size_of(attachment.view.mips().start));
     }
-    raster_exemption(raster)
+    sizes.dedup();
+    let [near, far] = draw.viewport.depths;
+    let restart_differs = draw.indices.is_some() && raster.primitive_restart != raster.topology.is_strip();
+    let can_bias = raster.depth.is_some() && raster.topology.has_triangles();
+    let forbidden = [
+        (!raster.covers && !draw.y_up, "draws with y down"),
+        (sizes.is_empty(), "draws into no image"),
+        (sizes.len() > 1, "draws into images of different sizes"),
+        (near > far, "has a viewport whose depths are reversed"),
+        (raster.topology == Topology::TriangleFan, "draws a fan"),
+        (restart_differs, "sets `primitive_restart` against its topology"),
+        (raster.polygon != PolygonMode::Fill, "draws triangles as lines or points"),
+        (raster.line_width.is_some(), "sets the width of lines"),
+        (raster.cull == Cull::Both, "culls both faces"),
+        (raster.depth_bias.is_some() && !can_bias, "has a depth bias without triangles and depth"),
+        (raster.depth_bias.is_some_and(|bias| bias.constant.0.fract() != 0.0), "has a fractional depth bias"),
+        (raster.blend_factors().any(BlendFactor::reads_constant_alpha), "blends with the constant's alpha"),
+        (raster.streams.iter().any(VertexStream::reads_beyond_stride), "has an attribute beyond its stride"),
+    ];
+    forbidden.into_iter().find(|(applies, _)| *applies).map(|(_, reason)| reason)
+}
+
+/// The optional features of WebGPU that a plan needs.
+pub fn needed_features(plan: &Plan) -> Vec<&'static str> {
+    let mut features = Vec::new();
+    for raster in plan.pipelines.iter().filter_map(|pipeline| pipeline.state.raster.as_ref()) {
+        if raster.depth_clamp {
+            features.push("depth-clip-control");
+        }
+        if raster.blend_factors().any(BlendFactor::reads_second_source) {
+            features.push("dual-source-blending");
+        }
+    }
+    for image in plan.resources.iter().filter_map(|resource| resource.shape.image()) {
+        if image.usage.sampled && !image.swizzle.is_identity() {
+            features.push("texture-component-swizzle");
+        }
+    }
+    features
 }
 
 /// Finds a view that a pass has as read-only although it also writes the resource.
@@ -112,8 +162,9 @@ fn uses_array_length(recipe: &PipelineRecipe) -> bool {
 
 /// What a draw's fixed-function state has that WebGPU forbids. The text follows the name of the pipeline.
 fn raster_exemption(raster: &RasterState) -> Option<String> {
-    let is_partial =
-        |target: &&ColourTarget| (target.written.trailing_ones() as usize) < target.format.channels.len();
+    let is_partial = |target: &&ColourTarget| {
+        target.outputs != 0 && (target.outputs.trailing_ones() as usize) < target.format.channels.len()
+    };
     if let Some(target) = raster.targets.iter().flatten().find(is_partial) {
         return Some(format!("writes only some channels of {}", target.format));
     } else if let Some(stream) = raster.streams.iter().find(|stream| !stream.stride.is_multiple_of(4)) {
@@ -148,19 +199,24 @@ fn resource_exemption(draft: &Draft, id: ResourceId) -> Option<String> {
         ResourceShape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
             "is a 1D image with mips or layers, which WebGPU lacks".into()
         }
-        ResourceShape::Sampler(sampler)
-            if sampler.reduction != Reduction::Average || sampler.has_border() =>
-        {
-            "has a reduction or a border, which WebGPU's samplers lack".into()
-        }
-        ResourceShape::Sampler(Sampler { coordinates: Coordinates::Texels, .. }) => {
-            "counts its coordinates in texels, which WebGPU's samplers cannot".into()
-        }
-        ResourceShape::Sampler(Sampler { anisotropy: 2.., filter, mip_filter, .. })
-            if [filter, mip_filter] != [Filter::Linear; 2] =>
-        {
-            "is anisotropic with a nearest filter, which WebGPU does not allow".into()
-        }
+        ResourceShape::Sampler(sampler) => sampler_exemption(sampler)?.into(),
         _ => return None,
     })
+}
+
+/// Why WebGPU cannot have a sampler. The text follows the sampler's name.
+fn sampler_exemption(sampler: Sampler) -> Option<&'static str> {
+    if sampler.reduction != Reduction::Average || sampler.border().is_some() {
+        Some("has a reduction or a border, which WebGPU's samplers lack")
+    } else if sampler.coordinates == Coordinates::Texels {
+        Some("counts its coordinates in texels, which WebGPU's samplers cannot")
+    } else if sampler.anisotropy > 1 && sampler.filters().contains(&Filter::Nearest) {
+        Some("is anisotropic with a nearest filter, which WebGPU does not allow")
+    } else if sampler.address.0.contains(&Wrap::MirrorOnce) {
+        Some("mirrors once, which WebGPU's samplers cannot")
+    } else if sampler.lod_bias != 0.0 || sampler.min_lod < 0.0 {
+        Some("has a `lod_bias` or a negative `min_lod`, which WebGPU's samplers lack")
+    } else {
+        None
+    }
 }

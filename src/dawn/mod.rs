@@ -14,7 +14,7 @@ use serde_json::{Map, Value, json};
 pub use self::exemptions::exemption;
 use crate::message::Message;
 use crate::node::{DAWN_VERSION, DawnDevice, NodeRunner, Toggles};
-use crate::plan::reflection::ImageType;
+use crate::plan::reflection::{DescriptorKind, ImageType};
 use crate::plan::{
     Constants, Contents, Device, Executor, InitialFill, Inspection, KernelSource, Limits, Module, Pass,
     PassKind, Plan, PlanId, ResourceId, Sample, Words,
@@ -153,14 +153,20 @@ fn bind_group_entries(plan: &Plan, pass: &Pass, stages: &[Rc<TintOutput>]) -> Re
             return Err(Error::Input(format!("{pipeline} uses `{name}`, but the plan binds nothing to it")));
         };
 
-        let image = stages
+        let descriptor = stages
             .iter()
             .filter(|stage| stage.module.placements.contains(placement))
             .flat_map(|stage| &stage.module.reflection.descriptors)
             .filter(|descriptor| [descriptor.set, descriptor.binding] == actual)
-            .find_map(|descriptor| descriptor.image);
+            .find(|descriptor| descriptor.image.is_some());
+        let dimension = descriptor.and_then(|descriptor| descriptor.image).map(dimension);
+        let is_sampled = descriptor.is_some_and(|descriptor| descriptor.kind != DescriptorKind::StorageImage);
+        let image = plan.resource(bound.view.resource).shape.image();
+        let swizzle = image
+            .map(|image| image.swizzle)
+            .filter(|swizzle| is_sampled && !swizzle.is_identity());
         let [group, binding] = placement.declared;
-        let entry = json!({ "group": group, "binding": binding, "view": bound.view, "dimension": image.map(dimension) });
+        let entry = json!({ "group": group, "binding": binding, "view": bound.view, "dimension": dimension, "swizzle": swizzle });
         entries.insert(placement.declared, entry);
     }
     Ok(entries.into_values().collect())
@@ -184,6 +190,12 @@ impl Executor for DawnExecutor {
     fn load(&mut self, id: PlanId, plan: &Plan) -> Result<Vec<Inspection>> {
         plan.validate(&self.device.limits)
             .map_err(|error| Error::Unsupported(format!("in WebGPU, {error}")))?;
+        let is_lacked = |needed: &&str| !self.opened.features.iter().any(|name| name == needed);
+        if let Some(feature) = exemptions::needed_features(plan).into_iter().find(is_lacked) {
+            return Err(Error::Unsupported(format!(
+                "needs WebGPU's feature `{feature}`, which this adapter lacks"
+            )));
+        }
         let launches = plan.passes().map(|pass| self.launch(plan, pass)).collect::<Result<Vec<_>>>()?;
 
         // Send the plan without its pipelines, which the launches stand for, and with the sizes of its resources.

@@ -13,11 +13,56 @@ pub struct RasterState {
     pub covers: bool,
     pub streams: Vec<VertexStream>,
     pub topology: Topology,
+    /// Whether the greatest index starts a new strip or fan.
+    pub primitive_restart: bool,
     pub cull: Cull,
     pub front_face: Winding,
+    pub polygon: PolygonMode,
+    /// The width of lines in texels, if it is not 1.
+    pub line_width: Option<StateFloat>,
+    pub depth_bias: Option<DepthBias>,
+    /// Whether depth beyond the viewport's range is clamped, and not clipped.
+    pub depth_clamp: bool,
     /// The colour targets, by location. A shader's output that has no target is dropped.
     pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,
+}
+
+impl RasterState {
+    /// The blend factors of every target.
+    pub fn blend_factors(&self) -> impl Iterator<Item = BlendFactor> {
+        self.targets.iter().flatten().flat_map(ColourTarget::blend_factors)
+    }
+}
+
+/// A finite number in a pipeline's state. It is compared by its bits, so that the state can be a key.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+#[serde(transparent)]
+pub struct StateFloat(pub f32);
+
+impl PartialEq for StateFloat {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.to_bits() == other.0.to_bits()
+    }
+}
+
+impl Eq for StateFloat {}
+
+impl std::hash::Hash for StateFloat {
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.0.to_bits().hash(state);
+    }
+}
+
+/// What is added to the depth of each fragment of a triangle.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct DepthBias {
+    /// A multiple of the least difference that the depth format resolves.
+    pub constant: StateFloat,
+    /// A multiple of the triangle's greatest slope in depth.
+    pub slope: StateFloat,
+    /// The bound on the sum of those two, or 0 for none.
+    pub clamp: StateFloat,
 }
 
 /// How one vertex buffer is laid out.
@@ -29,6 +74,13 @@ pub struct VertexStream {
     pub attributes: Vec<Attribute>,
 }
 
+impl VertexStream {
+    /// Whether an attribute ends past the start of the next vertex. With a stride of 0 there is no next vertex.
+    pub fn reads_beyond_stride(&self) -> bool {
+        self.stride > 0 && self.attributes.iter().any(|attribute| attribute.end() > self.stride.into())
+    }
+}
+
 /// One input of the vertex shader, at a byte offset in each element of a vertex buffer.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Attribute {
@@ -37,14 +89,30 @@ pub struct Attribute {
     pub offset: u32,
 }
 
+impl Attribute {
+    /// The offset of the first byte after the attribute.
+    pub fn end(&self) -> u64 {
+        u64::from(self.offset) + self.format.texel_bytes
+    }
+}
+
 /// What a pipeline knows of one colour attachment.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct ColourTarget {
     pub format: TexelFormat,
-    /// The write mask: a bit for each channel that the shader writes, from red up.
+    /// A bit for each channel that the shader has an output for, from red up.
+    pub outputs: u32,
+    /// The write mask: those of the `outputs` that reach the target.
     pub written: u32,
     /// The blend equations for colour and for alpha, if blending is on.
     pub blend: Option<[BlendEquation; 2]>,
+}
+
+impl ColourTarget {
+    /// The factors of both blend equations, if blending is on.
+    pub fn blend_factors(&self) -> impl Iterator<Item = BlendFactor> + use<> {
+        self.blend.into_iter().flatten().flat_map(|equation| [equation.0, equation.1])
+    }
 }
 
 /// A blend equation: the factor of the new value, the factor of the old value, and the operation that combines them. A
@@ -53,7 +121,7 @@ pub struct ColourTarget {
 #[serde(expecting = "a list such as [\"src-alpha\", \"one-minus-src-alpha\", \"add\"]")]
 pub struct BlendEquation(pub BlendFactor, pub BlendFactor, #[serde(default)] pub BlendOperation);
 
-/// A `VkBlendFactor`. `Src` is the new value, and `Dst` the old.
+/// A `VkBlendFactor`. `Src` is the new value, `Dst` the old, and `Src1` the shader's second colour.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
 pub enum BlendFactor {
@@ -69,7 +137,23 @@ pub enum BlendFactor {
     OneMinusDstAlpha,
     Constant,
     OneMinusConstant,
-    SrcAlphaSaturated = 14,
+    ConstantAlpha,
+    OneMinusConstantAlpha,
+    SrcAlphaSaturated,
+    Src1,
+    OneMinusSrc1,
+    Src1Alpha,
+    OneMinusSrc1Alpha,
+}
+
+impl BlendFactor {
+    pub fn reads_second_source(self) -> bool {
+        matches!(self, Self::Src1 | Self::OneMinusSrc1 | Self::Src1Alpha | Self::OneMinusSrc1Alpha)
+    }
+
+    pub fn reads_constant_alpha(self) -> bool {
+        matches!(self, Self::ConstantAlpha | Self::OneMinusConstantAlpha)
+    }
 }
 
 /// A `VkBlendOp`.
@@ -102,14 +186,31 @@ pub enum Topology {
     #[default]
     TriangleList,
     TriangleStrip,
+    TriangleFan,
 }
 
 impl Topology {
-    /// Whether primitive restart is on, so that the greatest index starts a new strip. As in WebGPU, it is on for every
-    /// strip.
-    pub fn restarts(self) -> bool {
+    pub fn is_strip(self) -> bool {
         matches!(self, Self::LineStrip | Self::TriangleStrip)
     }
+
+    pub fn is_list(self) -> bool {
+        matches!(self, Self::PointList | Self::LineList | Self::TriangleList)
+    }
+
+    pub fn has_triangles(self) -> bool {
+        matches!(self, Self::TriangleList | Self::TriangleStrip | Self::TriangleFan)
+    }
+}
+
+/// A `VkPolygonMode`: whether a triangle is drawn whole, as its edges, or as its corners.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum PolygonMode {
+    #[default]
+    Fill,
+    Line,
+    Point,
 }
 
 /// Which faces of triangles are discarded.
@@ -120,6 +221,7 @@ pub enum Cull {
     None,
     Front,
     Back,
+    Both,
 }
 
 /// The order of a front face's vertices: counter-clockwise or clockwise.
@@ -137,8 +239,11 @@ pub struct Draw {
     /// One attachment for each of the pipeline's colour targets.
     pub targets: Vec<Option<Attachment>>,
     pub depth: Option<Attachment>,
-    /// The width and height of every attachment.
+    /// The width and height of the render pass, which are the least of any attachment's.
     pub size: [u32; 2],
+    pub viewport: Viewport,
+    /// The x, y, width and height of the part of the render pass that the draw may change.
+    pub scissor: [u32; 4],
     /// One buffer for each of the pipeline's vertex streams.
     pub vertex_buffers: Vec<ResourceView>,
     /// The index buffer, and the bytes in one index.
@@ -147,6 +252,15 @@ pub struct Draw {
     /// Whether clip space has y up, as in WebGPU, and not down, as in Vulkan.
     pub y_up: bool,
     pub blend_constant: [f32; 4],
+}
+
+/// The rectangle of texels, and the range of depth, onto which clip space is mapped.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Viewport {
+    /// The left edge, the top edge, the width and the height. The last two are positive.
+    pub area: [f32; 4],
+    /// The depths that z = 0 and z = 1 become.
+    pub depths: [f32; 2],
 }
 
 /// One mip level of one layer of an image, which a draw renders into.
@@ -164,7 +278,13 @@ pub struct Attachment {
 #[serde(rename_all = "snake_case")]
 pub enum DrawCount {
     /// Counts that the plan gives. With an index buffer, `vertices` counts indices.
-    Direct { vertices: u32, instances: u32 },
+    Direct {
+        vertices: u32,
+        instances: u32,
+        /// The first vertex. With an index buffer, this is added to each index, and may be negative.
+        vertex_offset: i64,
+        first_instance: u32,
+    },
     /// Counts that the device reads: the four words of a draw's arguments, or the five of an indexed draw's.
     Indirect(ResourceView),
 }

@@ -1,4 +1,4 @@
-//! Describes a plan's images and samplers.
+//! Describes a plan's images.
 
 use serde::{Deserialize, Serialize};
 
@@ -16,6 +16,7 @@ pub struct Image {
     /// The number of mip levels.
     pub mips: u32,
     pub layers: u32,
+    pub swizzle: Swizzle,
     pub usage: ImageUsage,
 }
 
@@ -31,6 +32,19 @@ pub struct ImageUsage {
 }
 
 impl Image {
+    /// An image of one level and one layer, which nothing uses yet.
+    pub fn new(format: TexelFormat, dimensions: usize, size: [u32; 3]) -> Self {
+        Self {
+            format,
+            dimensions,
+            size,
+            mips: 1,
+            layers: 1,
+            swizzle: Swizzle::default(),
+            usage: ImageUsage::default(),
+        }
+    }
+
     /// The width, height and depth of a mip level.
     pub fn size_of(&self, mip: u32) -> [u32; 3] {
         self.size.map(|side| (side >> mip).max(1))
@@ -45,6 +59,21 @@ impl Image {
         (0..mip).map(level_texels).fold(0, u64::saturating_add)
     }
 
+    /// The size of one mip level, with all its layers.
+    pub fn level_bytes(&self, mip: u32) -> u64 {
+        let layer_bytes = self
+            .size_of(mip)
+            .map(u64::from)
+            .into_iter()
+            .fold(self.format.texel_bytes, u64::saturating_mul);
+        layer_bytes.saturating_mul(self.layers.into())
+    }
+
+    /// The size of all the mip levels before this one.
+    pub fn bytes_before(&self, mip: u32) -> u64 {
+        (0..mip).map(|level| self.level_bytes(level)).fold(0, u64::saturating_add)
+    }
+
     /// The number of mip levels in a full chain, which ends in one texel.
     pub fn full_mip_count(&self) -> u32 {
         self.size.into_iter().max().unwrap_or(1).ilog2() + 1
@@ -57,116 +86,48 @@ impl Image {
     }
 }
 
-/// A sampler's settings, as a bench file gives them.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields, expecting = "a table such as { filter = \"linear\" }")]
-pub struct Sampler {
-    /// The filter within a mip level.
-    pub filter: Filter,
-    /// The filter between mip levels.
-    pub mip_filter: Filter,
-    pub address: Wrap,
-    /// The depth comparison, for a sampler that makes one.
-    pub compare: Option<CompareOp>,
-    /// The greatest anisotropy, where 1 turns anisotropic filtering off.
-    pub anisotropy: u8,
-    pub reduction: Reduction,
-    #[serde(skip_serializing_if = "Coordinates::is_normalised")]
-    pub coordinates: Coordinates,
+/// What a shader gets for red, green, blue and alpha when it samples an image. Each is one of the letters `rgba01`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(try_from = "String", into = "String")]
+pub struct Swizzle([char; 4]);
+
+impl Swizzle {
+    pub fn letters(self) -> [char; 4] {
+        self.0
+    }
+
+    pub fn is_identity(self) -> bool {
+        self == Self::default()
+    }
 }
 
-impl Default for Sampler {
+impl Default for Swizzle {
     fn default() -> Self {
-        Self {
-            filter: Filter::Nearest,
-            mip_filter: Filter::Nearest,
-            address: Wrap::Clamp,
-            compare: None,
-            anisotropy: 1,
-            reduction: Reduction::Average,
-            coordinates: Coordinates::Normalised,
+        Self(['r', 'g', 'b', 'a'])
+    }
+}
+
+/// The error for text that is no [`Swizzle`].
+#[derive(Debug, thiserror::Error)]
+#[error("`{text:.60}` is no swizzle; give four of the letters r, g, b, a, 0 and 1, as in \"rrr1\"")]
+pub struct UnknownSwizzle {
+    text: String,
+}
+
+impl TryFrom<String> for Swizzle {
+    type Error = UnknownSwizzle;
+
+    fn try_from(text: String) -> Result<Self, UnknownSwizzle> {
+        let letters: Vec<char> = text.chars().collect();
+        match letters.try_into() {
+            Ok(letters) if text.chars().all(|letter| "rgba01".contains(letter)) => Ok(Self(letters)),
+            _ => Err(UnknownSwizzle { text }),
         }
     }
 }
 
-impl Sampler {
-    /// Whether coordinates outside the image give a border colour.
-    pub fn has_border(self) -> bool {
-        matches!(self.address, Wrap::Border | Wrap::WhiteBorder)
+impl From<Swizzle> for String {
+    fn from(swizzle: Swizzle) -> Self {
+        swizzle.0.iter().collect()
     }
-
-    /// Whether the sampler's other settings are ones that Vulkan allows with [`Coordinates::Texels`].
-    pub fn can_take_texels(self) -> bool {
-        let stops_at_the_edge = self.address == Wrap::Clamp || self.has_border();
-        stops_at_the_edge
-            && self.mip_filter == Filter::Nearest
-            && self.anisotropy == 1
-            && self.compare.is_none()
-    }
-}
-
-/// What a sampler's coordinates count.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Coordinates {
-    /// From 0 to 1 across the image.
-    #[default]
-    #[serde(alias = "normalized")]
-    Normalised,
-    /// From 0 to the image's size.
-    Texels,
-}
-
-impl Coordinates {
-    fn is_normalised(&self) -> bool {
-        *self == Self::Normalised
-    }
-}
-
-/// How a sampler interpolates.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Filter {
-    #[default]
-    Nearest,
-    Linear,
-}
-
-/// What a sampler does with coordinates outside the image.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum Wrap {
-    #[default]
-    Clamp,
-    Repeat,
-    Mirror,
-    /// Zero in every channel outside the image.
-    Border,
-    /// One in every channel outside the image.
-    WhiteBorder,
-}
-
-/// How a filter combines its texels.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Reduction {
-    #[default]
-    Average,
-    Min,
-    Max,
-}
-
-/// A depth comparison. The variants have WebGPU's names, and are in the order of `VkCompareOp`.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "kebab-case")]
-pub enum CompareOp {
-    Never,
-    #[default]
-    Less,
-    Equal,
-    LessEqual,
-    Greater,
-    NotEqual,
-    GreaterEqual,
-    Always,
 }

@@ -24,6 +24,7 @@ mod pass;
 mod pipeline;
 mod recorded;
 pub mod reflection;
+mod sampler;
 mod stage;
 mod validate;
 mod view;
@@ -46,7 +47,7 @@ pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, InitialFill, Outputs, PlanId, Sample, Words};
 pub use self::format::{Channel, Numeric, TexelFormat};
 pub use self::hazard::HazardKind;
-pub use self::image::{CompareOp, Coordinates, Filter, Image, ImageUsage, Reduction, Sampler, Wrap};
+pub use self::image::{Image, Swizzle};
 pub use self::kernel::{
     Constants, KernelSource, Language, PipelineRecipe, PipelineState, ShaderFile, SubgroupRequest,
 };
@@ -58,6 +59,7 @@ pub use self::recorded::{
     ARCHIVE_COMPILER, RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedObject,
     RecordedPipeline, ReplayOptions, Replayed, ReplayedStage,
 };
+pub use self::sampler::{CompareOp, Coordinates, Filter, Reduction, Sampler, Wrap};
 pub use self::stage::{Stage, StageFamily};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};
@@ -317,7 +319,7 @@ impl ResourceShape {
         match self {
             Self::Buffer { bytes } => bytes,
             Self::Image(image) => {
-                let bytes = image.texels_before(image.mips).saturating_mul(image.format.texel_bytes);
+                let bytes = image.bytes_before(image.mips);
                 // This rounds up without overflowing.
                 bytes.saturating_add(3) & !3
             }

@@ -56,8 +56,8 @@ impl ResourceView {
     pub fn byte_count(&self, shape: &ResourceShape) -> u64 {
         let Some(image) = shape.image() else { return self.length() };
         let mips = self.mips();
-        let of_all_layers = image.texels_before(mips.end) - image.texels_before(mips.start);
-        of_all_layers / u64::from(image.layers) * self.layers.len() as u64 * image.format.texel_bytes
+        let of_all_layers = image.bytes_before(mips.end) - image.bytes_before(mips.start);
+        of_all_layers / u64::from(image.layers) * self.layers.len() as u64
     }
 
     /// Whether two views have some part of one resource in common.

@@ -7,13 +7,14 @@ use ash::vk::{self, ImageLayout};
 use spirv::{Dim, ImageFormat};
 
 use super::context::{Context, Owned};
+use super::image::DeviceImage;
 use super::layout::{PipelineLayout, descriptor_type};
 use super::loaded_plan::PassResources;
 use super::memory::{DeviceBuffer, DeviceObject};
 use super::{failed, image, lacking};
 use crate::plan::reflection::{Descriptor, DescriptorKind, ImageType};
 use crate::plan::{
-    Access, Binding, Module, Pass, Resource, ResourceId, ResourceShape, ResourceView, TexelFormat,
+    Access, Binding, Module, Pass, Resource, ResourceId, ResourceShape, ResourceView, Swizzle, TexelFormat,
 };
 use crate::{Error, Result};
 
@@ -53,6 +54,21 @@ impl<'a> PassBinding<'a> {
             }
         }
         images
+    }
+
+    /// Creates the view for an image at this binding. Only a sampled image has a swizzle.
+    fn image_view(
+        &self,
+        context: &Arc<Context>,
+        image: &DeviceImage,
+        view: &ResourceView,
+        declared: ImageType,
+    ) -> Result<Owned<vk::ImageView>> {
+        if self.kind != DescriptorKind::StorageImage {
+            return image.view(context, view, view_type(declared), image.shape.swizzle);
+        }
+        self.check_format(context, image.shape.format)?;
+        image.view(context, view, view_type(declared), Swizzle::default())
     }
 
     /// Refuses a storage image that a shader declares with no format, if the device cannot use `format` in that
@@ -176,10 +192,7 @@ impl DescriptorSets {
                 DeviceObject::Image(image),
                 Some(declared),
             ) => {
-                if kind == DescriptorKind::StorageImage {
-                    bound.check_format(context, image.shape.format)?;
-                }
-                let image_view = image.view(context, view, view_type(declared))?;
+                let image_view = bound.image_view(context, image, view, declared)?;
                 image_info[0].image_view = image_view.raw;
                 self.image_views.push(image_view);
                 self.layouts.push((view.clone(), layout));

@@ -6,9 +6,9 @@ use super::context::Owned;
 use super::loaded_plan::{LoadedPlan, PassResources};
 use super::memory::DeviceObject;
 use super::render_pass::{self, AttachmentSlot, AttachmentSlots};
-use super::{check_needs, image};
-use crate::plan::draw::{Attachment, Draw, DrawCount};
-use crate::plan::{Access, Numeric, ResourceView, TexelFormat};
+use super::{check_needs, image, lacking};
+use crate::plan::draw::{Attachment, Draw, DrawCount, Viewport};
+use crate::plan::{Access, Numeric, ResourceView, Swizzle, TexelFormat};
 use crate::{Error, Result};
 
 /// A draw with its own render pass and framebuffer.
@@ -32,6 +32,7 @@ impl PreparedDraw {
             ("texels across a target", width.into(), limits.max_framebuffer_width),
             ("texels down a target", height.into(), limits.max_framebuffer_height),
         ])?;
+        check_viewport(limits, draw.viewport)?;
 
         let mut layouts = Vec::new();
         let mut clears = Vec::new();
@@ -50,7 +51,7 @@ impl PreparedDraw {
             };
             layouts.push((view.clone(), layout));
             clears.push(clear_value(format, clear.unwrap_or_default()));
-            views.push(image.view(context, view, vk::ImageViewType::TYPE_2D)?);
+            views.push(image.view(context, view, vk::ImageViewType::TYPE_2D, Swizzle::default())?);
             Ok(AttachmentSlot {
                 layout,
                 clears: clear.is_some(),
@@ -70,7 +71,7 @@ impl PreparedDraw {
         let info = vk::FramebufferCreateInfo::default()
             .render_pass(pass.raw)
             .attachments(&raw_views);
-        // SAFETY: the views are those that the pass was made for, in its order, and all of this size.
+        // SAFETY: the views are those that the pass was made for, in its order, and none is smaller than this.
         let framebuffer = unsafe {
             let created = context
                 .device
@@ -87,13 +88,6 @@ impl PreparedDraw {
     pub unsafe fn record(&self, device: &ash::Device, commands: vk::CommandBuffer, loaded: &LoadedPlan) {
         let Draw { size: [width, height], vertex_buffers, indices, count, .. } = &self.draw;
         let area = vk::Rect2D::from(vk::Extent2D { width: *width, height: *height });
-        let mut viewport = vk::Viewport::default()
-            .width(*width as f32)
-            .height(*height as f32)
-            .max_depth(1.0);
-        if self.draw.y_up {
-            viewport = viewport.y(viewport.height).height(-viewport.height);
-        }
 
         let begin = vk::RenderPassBeginInfo::default()
             .render_pass(self.pass.raw)
@@ -104,8 +98,8 @@ impl PreparedDraw {
         unsafe {
             let begin = begin.render_area(area).clear_values(&self.clears);
             device.cmd_begin_render_pass(commands, &begin, vk::SubpassContents::INLINE);
-            device.cmd_set_viewport(commands, 0, &[viewport]);
-            device.cmd_set_scissor(commands, 0, &[area]);
+            device.cmd_set_viewport(commands, 0, &[viewport(&self.draw)]);
+            device.cmd_set_scissor(commands, 0, &[scissor(&self.draw)]);
             device.cmd_set_blend_constants(commands, &self.draw.blend_constant);
             for (binding, (buffer, offset)) in (0..).zip(vertex_buffers.iter().map(buffer_and_offset)) {
                 device.cmd_bind_vertex_buffers(commands, binding, &[buffer], &[offset]);
@@ -116,11 +110,18 @@ impl PreparedDraw {
                 device.cmd_bind_index_buffer(commands, buffer, offset, kind);
             }
             match *count {
-                DrawCount::Direct { vertices, instances } => {
+                DrawCount::Direct { vertices, instances, vertex_offset, first_instance } => {
                     if indices.is_some() {
-                        device.cmd_draw_indexed(commands, vertices, instances, 0, 0, 0);
+                        device.cmd_draw_indexed(
+                            commands,
+                            vertices,
+                            instances,
+                            0,
+                            vertex_offset as i32,
+                            first_instance,
+                        );
                     } else {
-                        device.cmd_draw(commands, vertices, instances, 0, 0);
+                        device.cmd_draw(commands, vertices, instances, vertex_offset as u32, first_instance);
                     }
                 }
                 DrawCount::Indirect(ref view) => {
@@ -135,6 +136,30 @@ impl PreparedDraw {
             device.cmd_end_render_pass(commands);
         }
     }
+}
+
+/// Refuses a viewport that is larger, or lies further out, than the device allows.
+fn check_viewport(limits: &vk::PhysicalDeviceLimits, viewport: Viewport) -> Result<()> {
+    let [x, y, width, height] = viewport.area;
+    let [widest, tallest] = limits.max_viewport_dimensions;
+    let [least, greatest] = limits.viewport_bounds_range;
+    let is_in_bounds = x.min(y) >= least && (x + width).max(y + height) <= greatest;
+    if !is_in_bounds || width > widest as f32 || height > tallest as f32 {
+        return Err(lacking(&format!("a viewport of {:?}", viewport.area)));
+    }
+    Ok(())
+}
+
+/// A draw's viewport. Vulkan makes y point up by starting at the bottom edge, with a negative height.
+fn viewport(draw: &Draw) -> vk::Viewport {
+    let Viewport { area: [x, y, width, height], depths: [min_depth, max_depth] } = draw.viewport;
+    let y_down = vk::Viewport { x, y, width, height, min_depth, max_depth };
+    if draw.y_up { y_down.y(y + height).height(-height) } else { y_down }
+}
+
+fn scissor(draw: &Draw) -> vk::Rect2D {
+    let [x, y, width, height] = draw.scissor;
+    vk::Rect2D { offset: vk::Offset2D { x: x as i32, y: y as i32 }, extent: vk::Extent2D { width, height } }
 }
 
 /// The clear value for a format. It serves for depth too, since that is the first float of the union.

@@ -125,6 +125,11 @@ impl Features {
             .any(|name| name.split_once('.').is_some_and(|(_, own)| own == member))
     }
 
+    /// Whether the device has a part of Vulkan that only a portability driver, such as MoltenVK, may lack.
+    pub fn has_portable(&self, member: &str) -> bool {
+        !self.has("VK_KHR_portability_subset") || self.has(&format!("PortabilitySubset.{member}"))
+    }
+
     /// The enabled features of Vulkan 1.0.
     pub fn core(&self) -> &vk::PhysicalDeviceFeatures {
         &self.core

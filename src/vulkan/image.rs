@@ -9,7 +9,7 @@ use super::context::{Context, Owned};
 use super::memory::{DeviceBuffer, DeviceMemory};
 use super::{failed, lacking};
 use crate::plan::reflection::DescriptorAccess;
-use crate::plan::{self, ResourceView, TexelFormat};
+use crate::plan::{self, ResourceView, Swizzle, TexelFormat};
 use crate::{Error, Result};
 
 /// The layout of every image between runs.
@@ -88,10 +88,15 @@ impl DeviceImage {
         context: &Arc<Context>,
         view: &ResourceView,
         kind: vk::ImageViewType,
+        swizzle: Swizzle,
     ) -> Result<Owned<vk::ImageView>> {
+        if !swizzle.is_identity() && !context.features.has_portable("imageViewFormatSwizzle") {
+            return Err(lacking("swizzles"));
+        }
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle.raw)
             .view_type(kind)
+            .components(component_mapping(swizzle))
             .format(vk_format(self.shape.format))
             .subresource_range(self.range(view));
         // SAFETY: plans keep their views inside their images, and of a kind that suits them.
@@ -129,12 +134,27 @@ impl DeviceImage {
             let [width, height, depth] = self.shape.size_of(mip);
             let level = vk::ImageSubresourceLayers::default().aspect_mask(self.aspect()).mip_level(mip);
             vk::BufferImageCopy::default()
-                .buffer_offset(self.shape.texels_before(mip) * self.shape.format.texel_bytes)
+                .buffer_offset(self.shape.bytes_before(mip))
                 .image_subresource(level.layer_count(self.shape.layers))
                 .image_extent(vk::Extent3D { width, height, depth })
         };
         (0..self.shape.mips).map(region).collect()
     }
+}
+
+fn component_mapping(swizzle: Swizzle) -> vk::ComponentMapping {
+    if swizzle.is_identity() {
+        return vk::ComponentMapping::default();
+    }
+    let [r, g, b, a] = swizzle.letters().map(|letter| match letter {
+        'r' => vk::ComponentSwizzle::R,
+        'g' => vk::ComponentSwizzle::G,
+        'b' => vk::ComponentSwizzle::B,
+        'a' => vk::ComponentSwizzle::A,
+        '0' => vk::ComponentSwizzle::ZERO,
+        _ => vk::ComponentSwizzle::ONE,
+    });
+    vk::ComponentMapping { r, g, b, a }
 }
 
 pub fn vk_format(format: TexelFormat) -> vk::Format {
@@ -282,7 +302,7 @@ fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInf
     }
 
     let is_colour = !shape.format.is_depth() && !shape.format.has_stencil;
-    let starts_on_a_word = |mip| (shape.texels_before(mip) * shape.format.texel_bytes).is_multiple_of(4);
+    let starts_on_a_word = |mip| shape.bytes_before(mip).is_multiple_of(4);
     if !is_colour && physical.info.queue != Some(plan::Queue::Graphics) {
         return Err(Error::Unsupported("only a graphics queue can copy depth; use --queue graphics".into()));
     } else if !is_colour && !(0..shape.mips).all(starts_on_a_word) {

@@ -153,7 +153,9 @@ impl BoundPass {
                     "Tint put its depth range where the vertex shader has immediates".into(),
                 ));
             }
-            push_constants[offset..][..8].copy_from_slice(bytemuck::cast_slice(&[0f32, 1.0]));
+            let [near, far] = pass.draw().map_or([0.0, 1.0], |draw| draw.viewport.depths);
+            push_constants[offset..][..8]
+                .copy_from_slice(bytemuck::cast_slice(&[near.min(far), near.max(far)]));
         }
 
         Ok(Self {

@@ -23,7 +23,7 @@ pub struct DeviceSampler {
 impl DeviceSampler {
     pub fn new(context: &Arc<Context>, what: &str, wanted: Sampler) -> Result<Self> {
         let for_floats = create(context, what, wanted, false)?;
-        let for_integers = wanted.has_border().then(|| create(context, what, wanted, true)).transpose()?;
+        let for_integers = wanted.border().map(|_| create(context, what, wanted, true)).transpose()?;
         Ok(Self { wanted, for_floats, for_integers })
     }
 
@@ -41,9 +41,9 @@ impl DeviceSampler {
             .count();
         match &self.for_integers {
             Some(for_integers) if floats == 0 => Ok(for_integers.raw),
-            Some(_) if floats < images.len() && self.wanted.address == Wrap::WhiteBorder => {
+            Some(_) if floats < images.len() && self.wanted.border() != Some(Wrap::Border) => {
                 Err(Error::Unsupported(
-                    "one white border cannot suit both integer and float images; give each kind a binding"
+                    "one opaque border cannot suit both integer and float images; give each kind a binding"
                         .into(),
                 ))
             }
@@ -58,6 +58,28 @@ fn can_count_texels((image, view): &(ImageType, &ResourceView)) -> bool {
     is_flat && view.mips().len() == 1
 }
 
+/// Refuses a sampler with settings that the device lacks.
+fn check_settings(context: &Context, wanted: Sampler) -> Result<()> {
+    let features = &context.features;
+    let limits = &context.physical.limits;
+    let has_anisotropy = features.core().sampler_anisotropy == vk::TRUE;
+    let max_anisotropy = if has_anisotropy { limits.max_sampler_anisotropy } else { 1.0 };
+    let max_bias = if features.has_portable("samplerMipLodBias") { limits.max_sampler_lod_bias } else { 0.0 };
+    if f32::from(wanted.anisotropy) > max_anisotropy {
+        return Err(lacking(&format!("an anisotropy of {}", wanted.anisotropy)));
+    }
+    if wanted.lod_bias.abs() > max_bias {
+        return Err(lacking(&format!("a `lod_bias` of {}", wanted.lod_bias)));
+    }
+    if wanted.reduction != Reduction::Average && !features.has("VK_EXT_sampler_filter_minmax") {
+        return Err(lacking("min and max reduction"));
+    }
+    if wanted.address.0.contains(&Wrap::MirrorOnce) && !features.has("VK_KHR_sampler_mirror_clamp_to_edge") {
+        return Err(lacking("the address mode `mirror-once`"));
+    }
+    Ok(())
+}
+
 /// Creates a Vulkan sampler, if the device supports its settings. `for_integers` chooses the type of its border.
 fn create(
     context: &Arc<Context>,
@@ -65,45 +87,39 @@ fn create(
     wanted: Sampler,
     for_integers: bool,
 ) -> Result<Owned<vk::Sampler>> {
-    let max_anisotropy = if context.features.core().sampler_anisotropy == vk::TRUE {
-        context.physical.limits.max_sampler_anisotropy
-    } else {
-        1.0
-    };
-    if f32::from(wanted.anisotropy) > max_anisotropy {
-        return Err(lacking(&format!("an anisotropy of {}", wanted.anisotropy)).about(what));
-    } else if wanted.reduction != Reduction::Average && !context.features.has("VK_EXT_sampler_filter_minmax")
-    {
-        return Err(lacking("min and max reduction").about(what));
-    }
-
-    let address = match wanted.address {
+    check_settings(context, wanted).map_err(|error| error.about(what))?;
+    let [along_u, along_v, along_w] = wanted.address.0.map(|mode| match mode {
         Wrap::Clamp => vk::SamplerAddressMode::CLAMP_TO_EDGE,
         Wrap::Repeat => vk::SamplerAddressMode::REPEAT,
         Wrap::Mirror => vk::SamplerAddressMode::MIRRORED_REPEAT,
-        Wrap::Border | Wrap::WhiteBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
-    };
-    let border = match (wanted.address, for_integers) {
-        (Wrap::WhiteBorder, true) => vk::BorderColor::INT_OPAQUE_WHITE,
-        (Wrap::WhiteBorder, false) => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        Wrap::MirrorOnce => vk::SamplerAddressMode::MIRROR_CLAMP_TO_EDGE,
+        Wrap::Border | Wrap::WhiteBorder | Wrap::BlackBorder => vk::SamplerAddressMode::CLAMP_TO_BORDER,
+    });
+    let border = match (wanted.border(), for_integers) {
+        (Some(Wrap::WhiteBorder), true) => vk::BorderColor::INT_OPAQUE_WHITE,
+        (Some(Wrap::WhiteBorder), false) => vk::BorderColor::FLOAT_OPAQUE_WHITE,
+        (Some(Wrap::BlackBorder), true) => vk::BorderColor::INT_OPAQUE_BLACK,
+        (Some(Wrap::BlackBorder), false) => vk::BorderColor::FLOAT_OPAQUE_BLACK,
         (_, true) => vk::BorderColor::INT_TRANSPARENT_BLACK,
         (_, false) => vk::BorderColor::FLOAT_TRANSPARENT_BLACK,
     };
 
     // The plan's enumerations have the same numbers as Vulkan's.
     let counts_texels = wanted.coordinates == Coordinates::Texels;
-    let filter = vk::Filter::from_raw(wanted.filter as i32);
+    let max_lod = wanted.max_lod.unwrap_or(vk::LOD_CLAMP_NONE.max(wanted.min_lod));
     let mut reduction = vk::SamplerReductionModeCreateInfo::default()
         .reduction_mode(vk::SamplerReductionMode::from_raw(wanted.reduction as i32));
     let mut info = vk::SamplerCreateInfo::default()
-        .mag_filter(filter)
-        .min_filter(filter)
+        .mag_filter(vk::Filter::from_raw(wanted.filter as i32))
+        .min_filter(vk::Filter::from_raw(wanted.minifying_filter() as i32))
         .mipmap_mode(vk::SamplerMipmapMode::from_raw(wanted.mip_filter as i32))
         .unnormalized_coordinates(counts_texels)
-        .max_lod(if counts_texels { 0.0 } else { vk::LOD_CLAMP_NONE })
-        .address_mode_u(address)
-        .address_mode_v(address)
-        .address_mode_w(address)
+        .mip_lod_bias(wanted.lod_bias)
+        .min_lod(wanted.min_lod)
+        .max_lod(if counts_texels { 0.0 } else { max_lod })
+        .address_mode_u(along_u)
+        .address_mode_v(along_v)
+        .address_mode_w(along_w)
         .border_color(border)
         .anisotropy_enable(wanted.anisotropy > 1)
         .max_anisotropy(wanted.anisotropy.into())
@@ -119,7 +135,7 @@ fn create(
 
 /// Refuses a sampler that would filter a format in a way that the device cannot.
 pub fn check_filtering(context: &Context, sampler: Sampler, format: TexelFormat) -> Result<()> {
-    if ![sampler.filter, sampler.mip_filter].contains(&Filter::Linear) || sampler.compare.is_some() {
+    if !sampler.filters().contains(&Filter::Linear) || sampler.compare.is_some() {
         Ok(())
     } else if sampler.reduction == Reduction::Average {
         require(context, format, FormatFeatureFlags::SAMPLED_IMAGE_FILTER_LINEAR, "filter")

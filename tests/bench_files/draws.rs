@@ -116,7 +116,6 @@ fn a_mismatch_between_a_draw_and_its_shaders_names_its_remedy() {
         ),
         ("[\"corners\", ", "[{ buffer = 'corners', stride = 6 }, ", 2, "location 0 is not aligned"),
         ("[1, 2]", "[1, 2, 4]", 2, "location 4 takes nothing"),
-        ("[\"colour\", \"ids\"]", "\"colour\"", 2, "writes location 1, which has no target"),
         ("[\"colour\", \"ids\"]", "[\"ids\", \"colour\"]", 2, "writes f32 to \"ids\", which is r32uint"),
         ("[\"add\", false]", "\"add\"", 2, "has integers, which cannot blend"),
         ("[\"add\", false]", "[{ color = ['one', 'alpha'] }, false]", 2, "unknown variant `alpha`"),

@@ -4,6 +4,7 @@ mod blind;
 #[path = "../common/mod.rs"]
 mod common;
 mod data;
+mod draw_state;
 mod draws;
 mod examples;
 mod features;
@@ -14,6 +15,7 @@ mod ordinary;
 mod pointers;
 mod profile;
 mod refusals;
+mod sampling;
 #[cfg(target_os = "linux")]
 mod survival;
 mod sweeps;
@@ -97,6 +99,26 @@ impl Project {
                 "no `{words}` in:\n{said}"
             );
         }
+    }
+
+    /// The file must verify, and must be wrong with `from` replaced by `to`.
+    #[track_caller]
+    fn depends_on(&self, from: &str, to: &str) -> &Self {
+        assert_eq!(each(&self.passes("verify"), "verdict"), ["verified"]);
+        self.fails(&[(from, to, 1, "WRONG")]);
+        self
+    }
+
+    /// Dawn must give the only arm's output too.
+    #[track_caller]
+    fn agrees_on_dawn(&self) {
+        assert_eq!(each(&self.passes("cross --untimed"), "agree"), ["true"]);
+    }
+
+    /// Why Dawn cannot run the only arm.
+    #[track_caller]
+    fn is_skipped_on_dawn(&self, words: &str) {
+        self.run("cross bench.toml --untimed").exits(2).complains_of(&[words, "WebGPU"]);
     }
 
     /// Why the only arm cannot run.

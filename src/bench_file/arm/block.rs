@@ -18,14 +18,14 @@ use crate::toml_file::file::{NamedEntries, SpannedValue, items, leaves, optional
 const DEFAULT_KEY: &str = "default";
 
 /// A block that is being filled.
-struct BlockFiller<'a> {
+pub struct BlockFiller<'a> {
     /// What messages call the block.
     label: &'a str,
     /// The block's resource, or `None` for the push constants.
     id: Option<ResourceId>,
-    bytes: Vec<u8>,
-    /// The offsets of the scalars that have been set.
-    set_offsets: HashSet<usize>,
+    pub bytes: Vec<u8>,
+    /// Whether each of the bytes has been set by a member's name.
+    pub is_set: Vec<bool>,
 }
 
 /// A member of a block, in one element of any arrays of structs that it is in.
@@ -62,7 +62,7 @@ impl PassAssembler<'_, '_, '_> {
         let (place, given) = uniforms.get_key_value(name).expect("the caller has found it");
         // The resource is added before it is filled, because an address in it must name its block.
         let id = self.store.plan.add(name, ResourceShape::Buffer { bytes: 0 }, Init::Zero);
-        let bytes = self.fill_block(layouts, given, label, place, Some(id))?;
+        let bytes = self.fill_block(layouts, given, label, place, Some(id))?.bytes;
 
         let resource = &mut self.store.plan.resources[id.0];
         resource.shape = ResourceShape::Buffer { bytes: bytes.len().max(1).next_multiple_of(16) as u64 };
@@ -70,46 +70,15 @@ impl PassAssembler<'_, '_, '_> {
         Ok(self.store.plan.whole_view(id))
     }
 
-    /// The bytes of the pass's push constants, filled from `push`.
-    pub fn push_constants(&mut self) -> Result<Vec<u8>> {
-        let scope = self.scope;
-        let pass = self.pass;
-        let layouts: Vec<&BlockLayout> = self
-            .stages
-            .iter()
-            .filter_map(|stage| stage.reflection.push_constants.as_ref())
-            .collect();
-        let Some(bytes) = layouts.iter().map(|layout| layout.min_bytes).max() else {
-            if let Some((name, _)) = pass.push.first() {
-                return Err(
-                    scope.error(name, format!("{} uses no push constants; remove `push`", pass.shader))
-                );
-            }
-            return Ok(Vec::new());
-        };
-
-        let is_in_first_stage = self.stages[0].reflection.push_constants.is_some();
-        let shader = if is_in_first_stage { &pass.shader } else { pass.vertex_file() };
-        let most = self.store.limits().push_constant_bytes;
-        if bytes > most.into() {
-            let problem =
-                format!("{shader} has {bytes} bytes of push constants, but this device allows {most}");
-            return Err(scope.misfit(shader, format!("{problem}; use a uniform block")));
-        }
-
-        let place = pass.push.first().map_or(shader, |(_, value)| value);
-        self.fill_block(&layouts, &pass.push, &format!("the `push` constants of {shader}"), place, None)
-    }
-
-    /// The bytes of a block with the `given` values. An error about unset members quotes the line of `place`.
-    fn fill_block<T>(
+    /// Fills a block with the `given` values. An error about unset members quotes the line of `place`.
+    pub fn fill_block<'l, T>(
         &mut self,
         layouts: &[&BlockLayout],
         given: &NamedEntries<SpannedValue>,
-        label: &str,
+        label: &'l str,
         place: &Spanned<T>,
         id: Option<ResourceId>,
-    ) -> Result<Vec<u8>> {
+    ) -> Result<BlockFiller<'l>> {
         let scope = self.scope;
         // A member may be set by its name in the source, or by a name that the compiler gave it.
         let members = MemberInstance::list(layouts.iter().flat_map(|layout| &layout.members));
@@ -146,9 +115,8 @@ impl PassAssembler<'_, '_, '_> {
             .map(|layout| layout.min_bytes)
             .max()
             .unwrap_or(0)
-            .next_multiple_of(4);
-        let mut filler =
-            BlockFiller { label, id, bytes: vec![0; length as usize], set_offsets: HashSet::new() };
+            .next_multiple_of(4) as usize;
+        let mut filler = BlockFiller { label, id, bytes: vec![0; length], is_set: vec![false; length] };
         for instance in members.iter().chain(&compiled) {
             if let Some(value) = values.get(&instance.name) {
                 self.set_member(&mut filler, instance, value)?;
@@ -156,10 +124,10 @@ impl PassAssembler<'_, '_, '_> {
         }
 
         if default.is_some() {
-            return Ok(filler.bytes);
+            return Ok(filler);
         }
         let problem = match &filler.unset_names(&members)[..] {
-            [] => return Ok(filler.bytes),
+            [] => return Ok(filler),
             [name] => format!("member `{name}` of {label} is not set; give it a value"),
             names => format!("members `{}` of {label} are not set; give each a value", names.join("`, `")),
         };
@@ -182,7 +150,9 @@ impl PassAssembler<'_, '_, '_> {
             let problem = format!("`{name}` lies past the end of {}; compile it again", filler.label);
             return Err(scope.error(value, problem));
         }
-        filler.set_offsets.extend(&offsets);
+        for &offset in &offsets {
+            filler.is_set[offset..][..element.bytes(1)].fill(true);
+        }
 
         let scalars: Vec<SpannedValue> = leaves(value.get_ref())
             .into_iter()
@@ -273,7 +243,7 @@ impl BlockFiller<'_> {
         let mut reported = HashSet::new();
         let mut names = Vec::new();
         for instance in members {
-            let is_set = instance.scalar_offsets().all(|offset| self.set_offsets.contains(&offset));
+            let is_set = instance.scalar_offsets().all(|offset| self.is_set.get(offset) == Some(&true));
             if !is_set && reported.insert(&instance.member.name) {
                 names.push(instance.name.as_str());
             }

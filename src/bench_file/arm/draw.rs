@@ -14,7 +14,7 @@ impl PassAssembler<'_, '_, '_> {
         let (targets, attachments): (Vec<_>, Vec<_>) =
             self.colour_targets()?.into_iter().map(Option::unzip).unzip();
         let (depth_test, depth) = self.depth_target()?.unzip();
-        let size = self.common_size(attachments.iter().chain([&depth]).flatten())?;
+        let size = self.pass_size(attachments.iter().chain([&depth]).flatten())?;
         self.check_fragment_inputs()?;
         let geometry = self.geometry()?;
 
@@ -22,6 +22,11 @@ impl PassAssembler<'_, '_, '_> {
             covers: !pass.has_geometry(),
             streams: geometry.streams,
             topology: pass.topology.unwrap_or_default(),
+            primitive_restart: pass.restarts_primitives(),
+            polygon: pass.polygon.unwrap_or_default(),
+            line_width: self.line_width()?,
+            depth_bias: self.depth_bias()?,
+            depth_clamp: pass.depth_clamp.unwrap_or(false),
             cull: pass.cull.unwrap_or_default(),
             front_face: pass.front_face.unwrap_or_default(),
             targets,
@@ -36,6 +41,8 @@ impl PassAssembler<'_, '_, '_> {
             targets: attachments,
             depth,
             size,
+            viewport: self.viewport(size)?,
+            scissor: self.scissor(size)?,
             vertex_buffers: geometry.buffers,
             indices: geometry.indices,
             count: geometry.count,
@@ -45,19 +52,33 @@ impl PassAssembler<'_, '_, '_> {
         })
     }
 
-    /// The width and height of the attachments, which must all be the same.
-    fn common_size<'t>(&mut self, attachments: impl Iterator<Item = &'t Attachment>) -> Result<[u32; 2]> {
+    /// The width and height of the render pass. Attachments may differ in size only if the pass says where it draws.
+    fn pass_size<'t>(&mut self, attachments: impl Iterator<Item = &'t Attachment>) -> Result<[u32; 2]> {
+        let pass = self.pass;
+        let place = pass.target.as_ref().unwrap_or(&pass.shader);
         let mut sizes = Vec::new();
         for Attachment { view, .. } in attachments {
-            sizes.push(self.store.image(view).size_of(view.mips().start));
+            let [width, height, _] = self.store.image(view).size_of(view.mips().start);
+            sizes.push([width, height]);
         }
         sizes.dedup();
-        let [[width, height, _]] = sizes[..] else {
-            let place = self.pass.target.as_ref().unwrap_or(&self.pass.shader);
-            let problem = "a draw needs targets and depth of one size; change their `size` or level";
+        if sizes.len() > 1 && pass.viewport.is_none() && pass.scissor.is_none() {
+            let problem = "a draw needs targets and depth of one size; change their `size` or level, or add a `scissor`";
             return Err(self.scope.error(place, problem));
-        };
-        Ok([width, height])
+        }
+
+        let least = sizes
+            .into_iter()
+            .reduce(|[width, height], other| [width.min(other[0]), height.min(other[1])]);
+        match (least, self.given_scissor()?) {
+            (Some(size), _) => Ok(size),
+            (None, Some([x, y, width, height])) if width > 0 && height > 0 => {
+                Ok([x.saturating_add(width), y.saturating_add(height)])
+            }
+            _ => Err(self
+                .scope
+                .error(place, "a draw into no image has no size; name an image, or add a `scissor`")),
+        }
     }
 
     /// The language of the user's vertex shader, if the pass has one.
@@ -74,7 +95,7 @@ impl PassAssembler<'_, '_, '_> {
         let Some(fragment) = self.reflection(Stage::Fragment) else { return Ok(()) };
         let vertex = self.reflection(Stage::Vertex);
         let is_supplied = |input: &Varying| match vertex {
-            Some(vertex) => vertex.outputs.iter().any(|output| supplies(output, input)),
+            Some(vertex) => supplies(&vertex.outputs, input),
             None => is_uv(input),
         };
         let Some(input) = fragment.inputs.iter().find(|input| !is_supplied(input)) else { return Ok(()) };
@@ -91,11 +112,13 @@ impl PassAssembler<'_, '_, '_> {
     }
 }
 
-/// Whether a vertex output has every component of a fragment input, in the same type.
-fn supplies(output: &Varying, input: &Varying) -> bool {
-    let has_components = output.component <= input.component
-        && input.component + input.count <= output.component + output.count;
-    output.location == input.location && output.scalar == input.scalar && has_components
+/// Whether a vertex shader's outputs have every component of a fragment input, in the same type.
+fn supplies(outputs: &[Varying], input: &Varying) -> bool {
+    let components = |varying: &Varying| varying.component..varying.component + varying.count;
+    let alike = outputs
+        .iter()
+        .filter(|output| output.location == input.location && output.scalar == input.scalar);
+    components(input).all(|component| alike.clone().any(|output| components(output).contains(&component)))
 }
 
 /// Whether a fragment input can be the `uv` that a pass without a vertex shader is given.

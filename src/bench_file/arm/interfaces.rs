@@ -76,6 +76,7 @@ impl<'s> InterfaceCache<'s> {
         let mut recipe = pass.recipe(scope)?;
         let mut vertex = recipe.vertex.take();
         let given_constants = recipe.constants.clone();
+        let given_vertex_constants = vertex.as_ref().map(|vertex| vertex.constants.clone());
         let has_two_stages = vertex.is_some();
 
         let mut stage_recipes = vec![(&mut recipe, &pass.shader)];
@@ -90,12 +91,12 @@ impl<'s> InterfaceCache<'s> {
             }
         }
 
-        let is_declared = |name: &String| stages.iter().any(|stage| stage.constants.contains_key(name));
-        if let Some(name) = given_constants.keys().find(|name| !is_declared(name)) {
-            let unset = stages.iter().flat_map(|stage| stage.unset_constants.keys());
-            let suggestion = suggest(name, unset.map(String::as_str));
-            let problem = format!("neither shader has a constant or override `{name}`; {suggestion}");
-            return Err(scope.error(&pass.shader, problem));
+        match given_vertex_constants.filter(|_| pass.vertex_constants.is_some()) {
+            Some(vertex_constants) => {
+                check_constants(scope, &pass.shader, &given_constants, &stages[..1])?;
+                check_constants(scope, pass.vertex_file(), &vertex_constants, &stages[1..])?;
+            }
+            None => check_constants(scope, &pass.shader, &given_constants, &stages)?,
         }
         Ok(Ok(PassInterfaces { recipe: PipelineRecipe { vertex, ..recipe }, stages }))
     }
@@ -130,6 +131,24 @@ impl<'s> InterfaceCache<'s> {
         }
         Ok(Ok(interface))
     }
+}
+
+/// Refuses a `given` constant that none of these stages declares.
+fn check_constants(
+    scope: BenchScope,
+    place: &SpannedValue,
+    given: &Constants,
+    stages: &[Rc<ShaderInterface>],
+) -> Result<()> {
+    let is_declared = |name: &String| stages.iter().any(|stage| stage.constants.contains_key(name));
+    let Some(name) = given.keys().find(|name| !is_declared(name)) else { return Ok(()) };
+    let unset = stages.iter().flat_map(|stage| stage.unset_constants.keys());
+    let suggestion = suggest(name, unset.map(String::as_str));
+    let lacks = match stages {
+        [only] => format!("the {} shader has no", only.reflection.stage.prose_name()),
+        _ => "neither shader has a".into(),
+    };
+    Err(scope.error(place, format!("{lacks} constant or override `{name}`; {suggestion}")))
 }
 
 /// Refuses a shader of another stage than the pass's keys call for.

@@ -10,6 +10,8 @@ mod compatibility;
 mod dispatch;
 mod draw;
 mod interfaces;
+mod push;
+mod raster;
 mod slots;
 mod store;
 mod targets;

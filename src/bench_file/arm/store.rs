@@ -173,7 +173,7 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
     /// Completes the plan with its readbacks and initial contents, and checks it against the device's limits.
     pub fn finish(mut self, arm: &ArmSchema) -> Result<Draft> {
         for output in self.shared.iter().filter(|array| array.check.is_some()) {
-            let id = self.written_output(arm, &output.name)?;
+            let id = self.written_output(arm, output)?;
             self.plan.read_back(id);
         }
         self.add_contents();
@@ -186,9 +186,16 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
         Ok(self.plan)
     }
 
-    /// The id of an output, after checking that the arm writes it.
-    fn written_output(&self, arm: &ArmSchema, name: &str) -> Result<ResourceId> {
-        let Some(&id) = self.ids.get(name).filter(|id| self.written.contains_key(id)) else {
+    /// The id of an output, after checking that the arm writes it. Depth that is only tested will do if it has
+    /// contents and an `expect`, which then says that it is to stay as it was.
+    fn written_output(&self, arm: &ArmSchema, output: &BenchArray) -> Result<ResourceId> {
+        let name = &output.name;
+        let may_stay = !matches!(output.fill, Fill::Poison)
+            && output.check.as_ref().is_some_and(|check| check.expected.is_some());
+        let is_attached =
+            |id| self.plan.resource(id).shape.image().is_some_and(|image| image.usage.attachment);
+        let is_produced = |id: &&ResourceId| self.written.contains_key(id) || (may_stay && is_attached(**id));
+        let Some(&id) = self.ids.get(name).filter(is_produced) else {
             let problem = format!("arm `{}` never writes the output `{name}`", arm.name);
             return Err(self.scope.error(&arm.name, format!("{problem}; bind it where a shader writes")));
         };

@@ -7,8 +7,8 @@ use super::store::DataKind;
 use crate::Result;
 use crate::data::{ElementType, Number};
 use crate::plan::draw::{Attachment, BlendEquation, BlendFactor, BlendOperation, ColourTarget, DepthTest};
-use crate::plan::reflection::{Scalar, Varying};
-use crate::plan::{Access, CompareOp, ResourceView, Stage, TexelFormat};
+use crate::plan::reflection::Varying;
+use crate::plan::{Access, CompareOp, Numeric, ResourceView, Stage, TexelFormat};
 use crate::toml_file::file::{SpannedValue, items, optional_items, part_of};
 
 /// The table form of `blend`, for equations that have no word such as `"add"`.
@@ -21,6 +21,19 @@ struct BlendTable {
     alpha: Option<Vec<toml::Value>>,
 }
 
+/// Past the last location of a target on any device.
+const LAST_LOCATION: u32 = 64;
+/// The write mask with all four channels.
+const ALL_CHANNELS: u32 = 0b1111;
+
+/// What a pass's keys say about one of its targets.
+struct TargetKeys<'k> {
+    name: &'k SpannedValue,
+    clear: Option<&'k SpannedValue>,
+    blend: Option<&'k SpannedValue>,
+    write_mask: Option<&'k SpannedValue>,
+}
+
 impl PassAssembler<'_, '_, '_> {
     /// The pipeline state and the attachment for each location of `target`. `None` stands for a dropped output.
     pub fn colour_targets(&mut self) -> Result<Vec<Option<(ColourTarget, Attachment)>>> {
@@ -31,15 +44,18 @@ impl PassAssembler<'_, '_, '_> {
             None => &[],
         };
         // A draw with no `target` only tests depth. Its shader may still write colours, as engines' shaders do.
-        if let Some(place) = &pass.target
+        if pass.target.is_some()
             && let Some(output) = outputs.iter().find(|output| output.location as usize >= names.len())
         {
-            let problem = format!("{} writes location {}, which has no target", pass.shader, output.location);
-            let remedy = "give a list with an image for each location, or \"\" to drop one";
-            return Err(self.scope.error(place, format!("{problem}; {remedy}")));
+            self.store.warn(format!(
+                "{} writes location {}, which has no target, so the driver may skip that work; if that is meant, put \
+                 \"\" for it in `target`",
+                pass.shader, output.location
+            ));
         }
         let clears = self.value_per_target(pass.clear.as_ref(), names.len(), is_one_colour)?;
         let blends = self.value_per_target(pass.blend.as_ref(), names.len(), |_| false)?;
+        let write_masks = self.value_per_target(pass.write_mask.as_ref(), names.len(), |_| false)?;
 
         let mut targets = Vec::new();
         for (location, name) in names.iter().enumerate() {
@@ -48,18 +64,26 @@ impl PassAssembler<'_, '_, '_> {
                 targets.push(None);
                 continue;
             }
-            let outputs: Vec<&Varying> = outputs
-                .iter()
-                .filter(|output| output.location as usize == location && !output.second_source)
-                .collect();
-            let target =
-                self.colour_target(name, &outputs, clears[location].as_ref(), blends[location].as_ref())?;
-            targets.push(Some(target));
+            let keys = TargetKeys {
+                name,
+                clear: clears[location].as_ref(),
+                blend: blends[location].as_ref(),
+                write_mask: write_masks[location].as_ref(),
+            };
+            let outputs: Vec<&Varying> =
+                outputs.iter().filter(|output| output.location as usize == location).collect();
+            targets.push(Some(self.colour_target(&keys, &outputs)?));
         }
+        // The validation layer accepts a dropped output only if the render pass has an unused place for it.
+        let places = outputs
+            .iter()
+            .map(|output| output.location.min(LAST_LOCATION) as usize + 1)
+            .max();
+        targets.resize(targets.len().max(places.unwrap_or(0)), None);
         Ok(targets)
     }
 
-    /// Spreads `clear` or `blend` over `count` targets. The key is one value for all, or a list with a value for
+    /// Spreads a key such as `clear` over `count` targets. The key is one value for all, or a list with a value for
     /// each, in which `false` stands for none. `is_one_value` recognises a list that is itself one value.
     fn value_per_target(
         &self,
@@ -83,49 +107,90 @@ impl PassAssembler<'_, '_, '_> {
     /// One colour target. `outputs` are the fragment shader's outputs at its location.
     fn colour_target(
         &mut self,
-        name: &SpannedValue,
+        keys: &TargetKeys,
         outputs: &[&Varying],
-        clear: Option<&SpannedValue>,
-        blend: Option<&SpannedValue>,
     ) -> Result<(ColourTarget, Attachment)> {
-        let scope = self.scope;
-        let shader = &self.pass.shader;
-        let refuse = |problem: String| Err(scope.error(name, problem));
+        let name = keys.name;
         let (view, format) = self.attachment_view(name)?;
         if format.is_depth() {
-            return refuse(format!("{name} is depth; name it in `depth`"));
+            return Err(self.scope.error(name, format!("{name} is depth; name it in `depth`")));
         }
-        let Some(scalar) = outputs.first().map(|output| output.scalar) else {
-            return refuse(format!(
-                "{shader} writes nothing for {name}; remove it, or put \"\" in its place"
+
+        let mut output_mask = 0;
+        for output in outputs.iter().filter(|output| !output.second_source) {
+            for channel in output.component..(output.component + output.count).min(4) {
+                output_mask |= 1 << channel;
+            }
+        }
+        let write_mask = keys.write_mask.map_or(Ok(ALL_CHANNELS), |value| self.write_mask(value))?;
+        if output_mask == 0 && write_mask != 0 {
+            self.store.warn(format!(
+                "{} writes nothing for {name}, which keeps what it holds; if that is meant, give it the \
+                 `write_mask` \"\"",
+                self.pass.shader
             ));
-        };
-        if !format.numeric.suits(scalar) {
+        }
+
+        let blend = keys.blend.map(|value| self.blend_equations(value)).transpose()?;
+        let clear = keys.clear.map(|value| self.clear_colour(value, format)).transpose()?;
+        let target = ColourTarget { format, outputs: output_mask, written: output_mask & write_mask, blend };
+        let attachment = Attachment { view, clear, access: Access::Write };
+        self.check_target(name, &target, &attachment, outputs)?;
+        Ok((target, attachment))
+    }
+
+    /// Refuses a target that cannot take the shader's `outputs`, or cannot blend with them.
+    fn check_target(
+        &self,
+        name: &SpannedValue,
+        target: &ColourTarget,
+        attachment: &Attachment,
+        outputs: &[&Varying],
+    ) -> Result<()> {
+        let shader = &self.pass.shader;
+        let format = target.format;
+        let refuse = |problem: String| Err(self.scope.error(name, problem));
+        if let Some(Varying { scalar, .. }) = outputs.first()
+            && target.written != 0
+            && !format.numeric.suits(*scalar)
+        {
             return refuse(format!(
                 "{shader} writes {scalar} to {name}, which is {format}; give it a `format` of that kind"
             ));
         }
-        if blend.is_some() && !matches!(scalar, Scalar::Float(_)) {
+
+        if target.blend.is_none() {
+            return Ok(());
+        }
+        if matches!(format.numeric, Numeric::Uint | Numeric::Sint) {
             return refuse(format!("{name} has integers, which cannot blend; put `false` for it in `blend`"));
         }
-        if blend.is_some() && clear.is_none() && self.store.is_uninitialised(&view) {
+        if attachment.clear.is_none() && self.store.is_uninitialised(&attachment.view) {
             return refuse(format!(
                 "nothing has written {name} to blend with; add `clear = 0`, or give it a `fill`"
             ));
         }
-
-        let mut write_mask = 0;
-        for output in outputs {
-            for channel in output.component..(output.component + output.count).min(4) {
-                write_mask |= 1 << channel;
-            }
+        if target.blend_factors().any(BlendFactor::reads_second_source)
+            && !outputs.iter().any(|output| output.second_source)
+        {
+            return refuse(format!(
+                "{name} blends with `src1`, but {shader} has no second colour for it; add one, or change `blend`"
+            ));
         }
-        let blend = blend.map(|value| self.blend_equations(value)).transpose()?;
-        let clear = clear.map(|value| self.clear_colour(value, format)).transpose()?;
-        Ok((
-            ColourTarget { format, written: write_mask, blend },
-            Attachment { view, clear, access: Access::Write },
-        ))
+        Ok(())
+    }
+
+    /// Reads one target's `write_mask` as a bit for each channel, from red up.
+    fn write_mask(&self, value: &SpannedValue) -> Result<u32> {
+        let malformed = || {
+            self.scope
+                .error(value, "give `write_mask` some of the letters \"rgba\", or \"\" for none")
+        };
+        let mut mask = 0;
+        for letter in value.get_ref().as_str().ok_or_else(malformed)?.chars() {
+            mask |= 1 << "rgba".find(letter).ok_or_else(malformed)?;
+        }
+        Ok(mask)
     }
 
     /// The depth test and its attachment, if the pass has `depth`. An image that holds nothing yet is cleared to the

@@ -10,7 +10,7 @@ use super::PassAssembler;
 use super::store::DataKind;
 use crate::Result;
 use crate::data::{BenchArray, ElementType};
-use crate::plan::draw::{Attribute, DrawCount, Topology, VertexStream};
+use crate::plan::draw::{Attribute, DrawCount, VertexStream};
 use crate::plan::reflection::{Locations, Scalar, locations};
 use crate::plan::{Numeric, ResourceView, Stage, TexelFormat};
 use crate::toml_file::file::{SpannedValue, optional_items, part_of};
@@ -79,12 +79,22 @@ impl IndexBufferView {
 impl PassAssembler<'_, '_, '_> {
     pub fn geometry(&mut self) -> Result<Geometry> {
         let pass = self.pass;
-        let (streams, buffers) = self.vertex_buffers()?;
+        let (mut streams, buffers) = self.vertex_buffers()?;
         let indices = self.index_buffer()?;
+
+        // An attribute that the shader does not read is never fetched. It only tells how many there are to draw.
+        let inputs = self.vertex_inputs();
+        let is_read = |attribute: &Attribute| inputs.contains_key(&attribute.location);
+        for stream in &mut streams {
+            let count = if stream.per_instance { &pass.instances } else { &pass.vertices };
+            if count.is_some() {
+                stream.attributes.retain(is_read);
+            }
+        }
 
         let count = if !pass.has_geometry() {
             // One triangle covers the target.
-            DrawCount::Direct { vertices: 3, instances: 1 }
+            DrawCount::Direct { vertices: 3, instances: 1, vertex_offset: 0, first_instance: 0 }
         } else if let Some(name) = &pass.indirect {
             let words = if indices.is_some() { 5 } else { 4 };
             let (arguments, _) = self.indirect_arguments(name, words)?;
@@ -93,6 +103,9 @@ impl PassAssembler<'_, '_, '_> {
             self.direct_count(&streams, &buffers, indices.as_ref())?
         };
 
+        for stream in &mut streams {
+            stream.attributes.retain(is_read);
+        }
         let indices = indices.map(|indices| (indices.view.clone(), indices.index_bytes()));
         Ok(Geometry { streams, buffers, indices, count })
     }
@@ -113,44 +126,74 @@ impl PassAssembler<'_, '_, '_> {
             chosen.filter_map(|(stream, view)| capacity(stream, view)).min()
         };
         let vertex_capacity = least_capacity(false);
-        let instance_capacity = least_capacity(true);
+        let vertex_offset = self.vertex_offset()?;
+        let first_instance = pass
+            .first_instance
+            .as_ref()
+            .map_or(Ok(0), |value| self.scope.u32_at_least(value, 0))?;
 
         // In an indexed draw, `vertices` counts indices.
-        let drawable = match indices {
-            Some(indices) => Some(indices.elements().len() as u64),
-            None => vertex_capacity,
+        let (skipped, drawable) = match indices {
+            Some(indices) => (0, Some(indices.elements().len() as u64)),
+            None => (vertex_offset.unsigned_abs(), vertex_capacity),
         };
         if pass.vertices.is_none() && drawable.is_none() {
             return Err(self
                 .scope
                 .error(&pass.shader, "no buffer tells how many vertices to draw; add `vertices`"));
         }
-        let vertices = self.checked_count(pass.vertices.as_ref(), drawable)?;
+        let vertices = self.checked_count(pass.vertices.as_ref(), skipped, drawable)?;
         if let (Some(indices), Some(vertex_capacity)) = (indices, vertex_capacity) {
-            self.check_indices(indices, vertices, vertex_capacity)?;
+            self.check_indices(indices, vertices, vertex_offset, vertex_capacity)?;
         }
 
-        let instances = self.checked_count(pass.instances.as_ref(), instance_capacity)?;
-        Ok(DrawCount::Direct { vertices, instances })
+        let instances =
+            self.checked_count(pass.instances.as_ref(), first_instance.into(), least_capacity(true))?;
+        Ok(DrawCount::Direct { vertices, instances, vertex_offset, first_instance })
     }
 
-    /// Evaluates `vertices` or `instances`, which may not exceed the buffers' `capacity`. The default is that
-    /// capacity, or 1 if there is none.
-    fn checked_count(&self, given: Option<&SpannedValue>, capacity: Option<u64>) -> Result<u32> {
+    /// Evaluates `first_vertex` or `base_vertex`, of which a pass has at most one.
+    fn vertex_offset(&self) -> Result<i64> {
+        if let Some(value) = &self.pass.first_vertex {
+            return Ok(self.scope.u32_at_least(value, 0)?.into());
+        }
+        let Some(value) = &self.pass.base_vertex else { return Ok(0) };
+        match self.scope.integers(value, i32::MIN.into())?[..] {
+            [base] if base <= i32::MAX.into() => Ok(base),
+            _ => Err(self.scope.error(value, "give one signed number of 32 bits")),
+        }
+    }
+
+    /// Evaluates `vertices` or `instances`, which after the `skipped` ones may not exceed the buffers' `capacity`. The
+    /// default is all that are left, or 1 if there is no capacity.
+    fn checked_count(
+        &self,
+        given: Option<&SpannedValue>,
+        skipped: u64,
+        capacity: Option<u64>,
+    ) -> Result<u32> {
         let count = match given {
             Some(value) => self.scope.u32_at_least(value, 1)?,
-            None => capacity.unwrap_or(1).clamp(1, u32::MAX.into()) as u32,
+            None => capacity.map_or(1, |all| all.saturating_sub(skipped)).clamp(1, u32::MAX.into()) as u32,
         };
         if let Some(capacity) = capacity
-            && capacity < count.into()
+            && capacity < skipped + u64::from(count)
         {
             let place = given.unwrap_or(&self.pass.shader);
-            let problem = format!("it draws {count}, but its buffers hold {capacity}");
+            let after = if skipped > 0 { format!(" after the first {skipped}") } else { String::new() };
+            let problem = format!("it draws {count}{after}, but its buffers hold {capacity}");
             return Err(self
                 .scope
                 .misfit(place, format!("{problem}; draw fewer, or raise their `count`")));
         }
         Ok(count)
+    }
+
+    /// What the vertex shader reads at each location.
+    fn vertex_inputs(&self) -> Locations {
+        self.reflection(Stage::Vertex)
+            .map(|vertex| locations(&vertex.inputs))
+            .unwrap_or_default()
     }
 
     fn index_buffer(&mut self) -> Result<Option<IndexBufferView>> {
@@ -165,9 +208,9 @@ impl PassAssembler<'_, '_, '_> {
         Ok(Some(IndexBufferView { view, array }))
     }
 
-    /// Refuses any of the first `drawn` indices that lies past the last vertex. Indices that an earlier pass writes
-    /// are not known, and are not checked.
-    fn check_indices(&self, indices: &IndexBufferView, drawn: u32, vertices: u64) -> Result<()> {
+    /// Refuses any of the first `drawn` indices that names no vertex once `base` is added. Indices that an earlier
+    /// pass writes are not known, and are not checked.
+    fn check_indices(&self, indices: &IndexBufferView, drawn: u32, base: i64, vertices: u64) -> Result<()> {
         let Some(place) = &self.pass.indices else { return Ok(()) };
         if self.store.is_written(&indices.view) {
             return Ok(());
@@ -175,12 +218,15 @@ impl PassAssembler<'_, '_, '_> {
 
         let unsigned = ElementType::Plain(Numeric::Uint, 8 * indices.index_bytes());
         let [_, restart_index] = unsigned.bounds();
-        let has_restart = self.pass.topology.is_some_and(Topology::restarts);
+        let has_restart = self.pass.restarts_primitives();
         for element in indices.elements().take(drawn as usize) {
             let index = unsigned.get(&indices.array.contents, element);
             let is_restart = has_restart && index == restart_index.real();
-            if index >= vertices as f64 && !is_restart {
-                let problem = format!("{place} has the index {index}, but there are {vertices} vertices");
+            if !(0.0..vertices as f64).contains(&(index + base as f64)) && !is_restart {
+                let with_base =
+                    if base == 0 { String::new() } else { format!(" with a `base_vertex` of {base}") };
+                let problem =
+                    format!("{place} has the index {index}{with_base}, but there are {vertices} vertices");
                 return Err(self
                     .scope
                     .misfit(place, format!("{problem}; give it a `range`, or add vertices")));
@@ -193,10 +239,7 @@ impl PassAssembler<'_, '_, '_> {
     fn vertex_buffers(&mut self) -> Result<(Vec<VertexStream>, Vec<ResourceView>)> {
         let pass = self.pass;
         let place = pass.vertex_buffers.as_ref().unwrap_or(&pass.shader);
-        let inputs = self
-            .reflection(Stage::Vertex)
-            .map(|vertex| locations(&vertex.inputs))
-            .unwrap_or_default();
+        let inputs = self.vertex_inputs();
 
         let mut entries = Vec::new();
         for item in optional_items(pass.vertex_buffers.as_ref()) {
@@ -249,7 +292,11 @@ impl PassAssembler<'_, '_, '_> {
             return Err(self.scope.error(place, format!("{problem}; add one to `vertex_buffers`")));
         }
         let is_any_listed_twice = listed.len() < listed_count;
-        if lists.iter().any(Vec::is_empty) || is_any_listed_twice {
+        let is_any_left_empty = entries
+            .iter()
+            .zip(&lists)
+            .any(|(entry, list)| entry.attributes.is_none() && list.is_empty());
+        if is_any_left_empty || is_any_listed_twice {
             let problem = "a vertex buffer has no location of its own; remove it, or change its `attributes`";
             return Err(self.scope.error(place, problem));
         }
@@ -302,7 +349,7 @@ impl PassAssembler<'_, '_, '_> {
             Some(stride) => scope.u32_at_least(&part_of(place, stride.clone()), 0)?,
             None => packed_stride,
         };
-        for attribute in &attributes {
+        for attribute in attributes.iter().filter(|attribute| inputs.contains_key(&attribute.location)) {
             let alignment = ElementType::of(attribute.format).unit_bytes().min(4) as u64;
             let start = view.span.start + u64::from(attribute.offset);
             if !start.is_multiple_of(alignment) || !u64::from(stride).is_multiple_of(alignment) {
@@ -337,13 +384,10 @@ fn implied_format(element: ElementType, scalar: Scalar, components: u32) -> Opti
     TexelFormat::plain(numeric, bits, components as usize)
 }
 
-/// The number of vertices that a buffer holds. `None` for a stride of 0, with which one vertex serves any number.
+/// The number of vertices that a buffer holds, of which the last needs no padding. `None` if any number will do: with a
+/// stride of 0, or with no attribute that is read.
 fn capacity(stream: &VertexStream, view: &ResourceView) -> Option<u64> {
-    let ends = stream
-        .attributes
-        .iter()
-        .map(|attribute| u64::from(attribute.offset) + attribute.format.texel_bytes);
-    let first_vertex_end = ends.max()?;
+    let first_vertex_end = stream.attributes.iter().map(Attribute::end).max()?;
     let Some(rest) = view.length().checked_sub(first_vertex_end) else { return Some(0) };
     Some(rest.checked_div(stream.stride.into())? + 1)
 }

@@ -4,7 +4,7 @@ use super::entry::DataEntry;
 use crate::Result;
 use crate::data::{BenchArray, FileContents};
 use crate::files::MIB;
-use crate::plan::{Image, ImageUsage, Limits, ResourceShape};
+use crate::plan::{Image, Limits, ResourceShape};
 
 impl DataEntry<'_> {
     /// Sets a buffer's count and shape from `shape`, `count` or the file, and checks them against the device.
@@ -86,8 +86,8 @@ impl DataEntry<'_> {
             size[axis] = side.try_into().unwrap_or(u32::MAX);
         }
         let format = array.format.unwrap_or_default();
-        let mut image =
-            Image { format, dimensions: sides.len(), size, mips: 1, layers, usage: ImageUsage::default() };
+        let swizzle = data.swizzle.unwrap_or_default();
+        let mut image = Image { layers, swizzle, ..Image::new(format, sides.len(), size) };
         let size_text = image.size_text();
         let longest_side = limits.image_size;
         if size.iter().any(|&side| side > longest_side) {

@@ -35,7 +35,7 @@ impl ParameterUsage {
         }
         for pass in file.passes() {
             pipelines.extend(finder.in_pipeline(pass));
-            arguments.extend(finder.in_values(pass.push.values()));
+            arguments.extend(finder.in_values(pass.push_values()));
             dispatch_and_scratch_sizes.extend(finder.in_dispatch_size(pass));
             others.extend(finder.in_other_keys(pass));
         }
@@ -114,7 +114,7 @@ impl UsageFinder<'_> {
     /// The names that decide which pipeline a pass runs.
     fn in_pipeline(&self, pass: &Pass) -> ParameterNames {
         let mut names = names_in_paths([&pass.shader, pass.vertex_file()]);
-        names.extend(self.in_values(pass.defines.values().chain(pass.constants.values())));
+        names.extend(self.in_values(pass.defines.values().chain(pass.constant_values())));
         names.extend(self.in_keys([&pass.subgroup_size, &pass.full_subgroups, &pass.varying_subgroups]));
         names.extend(self.in_keys([&pass.optimise]));
         names.extend(names_in_words([&pass.compiler, &pass.target_env].into_iter().flatten()));
@@ -130,6 +130,8 @@ impl UsageFinder<'_> {
     fn in_other_keys(&self, pass: &Pass) -> ParameterNames {
         let mut names = self.in_keys([&pass.repeat, &pass.vertices, &pass.instances]);
         names.extend(self.in_keys([&pass.clear, &pass.depth_clear, &pass.blend_constant]));
+        names.extend(self.in_keys([&pass.first_vertex, &pass.base_vertex, &pass.first_instance]));
+        names.extend(self.in_keys([&pass.viewport, &pass.scissor, &pass.depth_bias, &pass.line_width]));
         for buffer in optional_items(pass.vertex_buffers.as_ref()) {
             if let Some(toml::Value::String(stride)) = buffer.get_ref().get("stride") {
                 names.extend(self.in_texts([stride.as_str()]));
@@ -151,7 +153,7 @@ impl UsageFinder<'_> {
         }
 
         // A member of a block may hold a buffer's address.
-        texts.extend(strings(pass.push.values()));
+        texts.extend(strings(pass.push_values()));
         for name in strings(pass.bind.as_ref()) {
             if let Some(block) = self.file.schema.uniforms.get(name) {
                 texts.extend(strings(block.values()));
@@ -168,7 +170,7 @@ impl UsageFinder<'_> {
             names.extend(self.in_pipeline(pass));
             names.extend(self.in_dispatch_size(pass));
             names.extend(self.in_other_keys(pass));
-            names.extend(self.in_values(pass.push.values()));
+            names.extend(self.in_values(pass.push_values()));
 
             for text in self.resource_texts(pass) {
                 let resource = self.file.parse_ref(text).name;

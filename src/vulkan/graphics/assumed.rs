@@ -61,7 +61,7 @@ pub fn state(pipeline: &PipelineSpec) -> FixedFunctionState {
         bindings,
         attributes,
         topology: vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(pipeline)),
-        rasterization: vk::PipelineRasterizationStateCreateInfo::default(),
+        rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
         samples,
         depth: vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)

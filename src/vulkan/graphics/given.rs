@@ -6,7 +6,9 @@ use ash::vk::{self, FormatFeatureFlags};
 
 use super::FixedFunctionState;
 use crate::plan::Queue;
-use crate::plan::draw::{Attribute, BlendEquation, ColourTarget, RasterState};
+use crate::plan::draw::{
+    Attribute, BlendEquation, BlendFactor, ColourTarget, PolygonMode, RasterState, Topology, VertexStream,
+};
 use crate::plan::reflection::Varying;
 use crate::vulkan::context::Context;
 use crate::vulkan::image::{require, support, vk_format};
@@ -17,6 +19,7 @@ use crate::{Error, Result};
 /// Converts a draw's state. Only the attributes that are among the vertex shader's `inputs` are fetched.
 pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Result<FixedFunctionState> {
     check(context, raster)?;
+    check_features(context, raster)?;
     let mut bindings = Vec::new();
     let mut attributes = Vec::new();
     for (binding, stream) in (0..).zip(&raster.streams) {
@@ -48,10 +51,8 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
         attributes,
         topology: vk::PipelineInputAssemblyStateCreateInfo::default()
             .topology(vk::PrimitiveTopology::from_raw(raster.topology as i32))
-            .primitive_restart_enable(raster.topology.restarts()),
-        rasterization: vk::PipelineRasterizationStateCreateInfo::default()
-            .cull_mode(vk::CullModeFlags::from_raw(raster.cull as u32))
-            .front_face(vk::FrontFace::from_raw(raster.front_face as i32)),
+            .primitive_restart_enable(raster.primitive_restart),
+        rasterization: rasterization(raster),
         samples: vk::SampleCountFlags::TYPE_1,
         depth: depth.unwrap_or_default(),
         blends: raster
@@ -69,6 +70,21 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
             ..AttachmentSlots::default()
         },
     })
+}
+
+fn rasterization(raster: &RasterState) -> vk::PipelineRasterizationStateCreateInfo<'static> {
+    let state = vk::PipelineRasterizationStateCreateInfo::default()
+        .cull_mode(vk::CullModeFlags::from_raw(raster.cull as u32))
+        .front_face(vk::FrontFace::from_raw(raster.front_face as i32))
+        .polygon_mode(vk::PolygonMode::from_raw(raster.polygon as i32))
+        .line_width(raster.line_width.map_or(1.0, |width| width.0))
+        .depth_clamp_enable(raster.depth_clamp);
+    let Some(bias) = raster.depth_bias else { return state };
+    state
+        .depth_bias_enable(true)
+        .depth_bias_constant_factor(bias.constant.0)
+        .depth_bias_slope_factor(bias.slope.0)
+        .depth_bias_clamp(bias.clamp.0)
 }
 
 fn blend(target: ColourTarget) -> vk::PipelineColorBlendAttachmentState {
@@ -134,4 +150,41 @@ fn check(context: &Context, raster: &RasterState) -> Result<()> {
         ("bytes in a vertex", max_stride.into(), limits.max_vertex_input_binding_stride),
         ("bytes before an attribute", max_offset.into(), limits.max_vertex_input_attribute_offset),
     ])
+}
+
+/// Refuses state that needs an optional feature which the device lacks.
+fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
+    let features = &context.features;
+    let has_second_source = raster.blend_factors().any(BlendFactor::reads_second_source);
+    let optional = [
+        (raster.depth_clamp, "depthClamp"),
+        (raster.depth_bias.is_some_and(|bias| bias.clamp.0 != 0.0), "depthBiasClamp"),
+        (raster.polygon != PolygonMode::Fill, "fillModeNonSolid"),
+        (raster.line_width.is_some(), "wideLines"),
+        (has_second_source, "dualSrcBlend"),
+        (raster.primitive_restart && raster.topology.is_list(), "primitiveTopologyListRestart"),
+    ];
+    let portable = [
+        (raster.topology == Topology::TriangleFan, "triangleFans"),
+        (raster.polygon == PolygonMode::Point, "pointPolygons"),
+        (raster.blend_factors().any(BlendFactor::reads_constant_alpha), "constantAlphaColorBlendFactors"),
+        (raster.streams.iter().any(VertexStream::reads_beyond_stride), "vertexAttributeAccessBeyondStride"),
+    ];
+    let lacked_optional = optional
+        .into_iter()
+        .find(|&(is_needed, name)| is_needed && !features.has_member(name));
+    let lacked_portable = portable
+        .into_iter()
+        .find(|&(is_needed, name)| is_needed && !features.has_portable(name));
+    if let Some((_, name)) = lacked_optional.or(lacked_portable) {
+        return Err(lacking(&format!("the feature {name}")));
+    }
+
+    let limits = &context.physical.limits;
+    let [thinnest, widest] = limits.line_width_range;
+    if let Some(width) = raster.line_width.filter(|width| !(thinnest..=widest).contains(&width.0)) {
+        return Err(lacking(&format!("lines that are {} wide", width.0)));
+    }
+    let dual_targets = if has_second_source { raster.targets.iter().flatten().count() as u64 } else { 0 };
+    check_needs([("targets beside a second colour", dual_targets, limits.max_fragment_dual_src_attachments)])
 }

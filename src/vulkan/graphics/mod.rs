@@ -54,7 +54,6 @@ pub fn create(
     let viewport = vk::PipelineViewportStateCreateInfo::default()
         .viewport_count(1)
         .scissor_count(1);
-    let rasterization = fixed.rasterization.line_width(1.0);
     let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(fixed.samples);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
@@ -66,7 +65,7 @@ pub fn create(
         .input_assembly_state(&fixed.topology)
         .tessellation_state(&tessellation)
         .viewport_state(&viewport)
-        .rasterization_state(&rasterization)
+        .rasterization_state(&fixed.rasterization)
         .multisample_state(&multisample)
         .depth_stencil_state(&fixed.depth)
         .color_blend_state(&blend)

@@ -9,7 +9,9 @@
  * @property {Attachment | null} depth
  * @property {View[]} vertex_buffers
  * @property {[View, number] | null} indices With the bytes in one index.
- * @property {{ direct?: { vertices: number, instances: number }, indirect?: View }} count
+ * @property {{ direct?: { vertices: number, instances: number, vertex_offset: number, first_instance: number }, indirect?: View }} count
+ * @property {{ area: [number, number, number, number], depths: [number, number] }} viewport
+ * @property {[number, number, number, number]} scissor
  * @property {number[]} blend_constant
  * @typedef {{ push_constants: number[], kind: { draw?: Draw, indirect_dispatch?: { buffer: number, offset: number } } }} Pass
  */
@@ -21,6 +23,8 @@
  * @property {GPUPrimitiveTopology} topology
  * @property {GPUCullMode} cull
  * @property {GPUFrontFace} front_face
+ * @property {{ constant: number, slope: number, clamp: number } | null} depth_bias
+ * @property {boolean} depth_clamp
  * @property {({ format: GPUTextureFormat, written: number, blend: [Equation, Equation] | null } | null)[]} targets
  * @property {{ format: GPUTextureFormat, compare: GPUCompareFunction, write: boolean } | null} depth
  */
@@ -31,7 +35,7 @@
  * @property {Record<string, number>} stages Each stage's place among the kernels.
  * @property {Raster} raster Null for a dispatch.
  * @property {[number, number, number] | null} groups Null unless it is a direct dispatch.
- * @property {{ group: number, binding: number, view: View, dimension: GPUTextureViewDimension }[]} entries
+ * @property {{ group: number, binding: number, view: View, dimension: GPUTextureViewDimension, swizzle: string | null }[]} entries
  */
 
 /**
@@ -56,11 +60,13 @@ function range({ resources }, { resource, span: { start, end } }) {
  * @param {Setting} setting
  * @param {View} view
  * @param {GPUTextureViewDimension} dimension
+ * @param {string} [swizzle]
  */
-function imageView({ resources }, { resource, span, layers }, dimension) {
+function imageView({ resources }, { resource, span, layers }, dimension, swizzle) {
   const mips = { baseMipLevel: span.start, mipLevelCount: span.end - span.start };
   const image = /** @type {GPUTexture} */ (resources[resource].image);
-  return image.createView({ dimension, ...mips, baseArrayLayer: layers.start, arrayLayerCount: layers.end - layers.start });
+  const slices = { baseArrayLayer: layers.start, arrayLayerCount: layers.end - layers.start };
+  return image.createView({ dimension, swizzle, ...mips, ...slices });
 }
 
 /**
@@ -72,12 +78,13 @@ function imageView({ resources }, { resource, span, layers }, dimension) {
 function binder(setting, pipeline) {
   const { device, resources, launch, pass } = setting;
   /** @param {Launch['entries'][number]} entry */
-  const resolve = ({ binding, view, dimension }) => {
+  const resolve = ({ binding, view, dimension, swizzle }) => {
     const { image, sampler } = resources[view.resource];
     const [buffer, offset, bytes] = range(setting, view);
     // WebGPU binds only whole words, and every buffer is padded to one.
     const size = Math.ceil(bytes / 4) * 4;
-    return { binding, resource: image ? imageView(setting, view, dimension) : (sampler ?? { buffer, offset, size }) };
+    if (image) return { binding, resource: imageView(setting, view, dimension, swizzle ?? undefined) };
+    return { binding, resource: sampler ?? { buffer, offset, size } };
   };
   const bindGroups = [...new Set(launch.entries.map(({ group }) => group))].map((group) => {
     const entries = launch.entries.filter((entry) => entry.group === group).map(resolve);
@@ -124,11 +131,27 @@ function blendComponent([srcFactor, dstFactor, operation]) {
 }
 
 /**
+ * @param {Raster} raster
+ * @returns {GPUDepthStencilState | undefined}
+ */
+function depthState({ depth, depth_bias: bias }) {
+  if (!depth) return undefined;
+  return {
+    format: depth.format,
+    depthCompare: depth.compare,
+    depthWriteEnabled: depth.write,
+    depthBias: bias?.constant,
+    depthBiasSlopeScale: bias?.slope,
+    depthBiasClamp: bias?.clamp,
+  };
+}
+
+/**
  * @param {Setting} setting
  * @param {GPUIndexFormat | undefined} indexFormat
  */
 function renderPipeline({ device, kernels, launch: { stages, raster } }, indexFormat) {
-  const { streams, topology, cull: cullMode, front_face: frontFace, depth } = raster;
+  const { streams, topology, cull: cullMode, front_face: frontFace, depth_clamp: unclippedDepth } = raster;
   const [vertex, fragment] = [kernels[stages.vertex], kernels[stages.fragment]];
   const buffers = streams.map(({ stride, per_instance: perInstance, attributes }) => ({
     arrayStride: stride,
@@ -144,8 +167,8 @@ function renderPipeline({ device, kernels, launch: { stages, raster } }, indexFo
     layout: 'auto',
     vertex: { ...(vertex?.stage ?? fragment.cover), buffers },
     fragment: fragment && { ...fragment.stage, targets },
-    primitive: { topology, cullMode, frontFace, stripIndexFormat: topology.endsWith('strip') ? indexFormat : undefined },
-    depthStencil: depth ? { format: depth.format, depthCompare: depth.compare, depthWriteEnabled: depth.write } : undefined,
+    primitive: { topology, cullMode, frontFace, unclippedDepth, stripIndexFormat: topology.endsWith('strip') ? indexFormat : undefined },
+    depthStencil: depthState(raster),
   });
 }
 
@@ -154,7 +177,8 @@ function renderPipeline({ device, kernels, launch: { stages, raster } }, indexFo
  * @param {Draw} draw
  * @returns {(commands: GPUCommandEncoder, timestampWrites?: GPURenderPassTimestampWrites) => void}
  */
-export function drawer(setting, { targets, depth, vertex_buffers: vertexBuffers, indices, count, blend_constant: constant }) {
+export function drawer(setting, draw) {
+  const { targets, depth, vertex_buffers: vertexBuffers, indices, count, viewport, scissor, blend_constant: constant } = draw;
   const indexFormat = indices?.[1] === 2 ? 'uint16' : 'uint32';
   const pipeline = renderPipeline(setting, indices ? indexFormat : undefined);
   const bind = binder(setting, pipeline);
@@ -178,13 +202,17 @@ export function drawer(setting, { targets, depth, vertex_buffers: vertexBuffers,
     encoder.setPipeline(pipeline);
     bind(encoder);
     encoder.setBlendConstant(constant);
+    encoder.setViewport(...viewport.area, ...viewport.depths);
+    encoder.setScissorRect(...scissor);
     for (const [slot, view] of vertexBuffers.entries()) encoder.setVertexBuffer(slot, ...range(setting, view));
     if (indices) {
       const [buffer, offset, size] = range(setting, indices[0]);
       encoder.setIndexBuffer(buffer, indexFormat, offset, size);
     }
     if (count.direct) {
-      encoder[indices ? 'drawIndexed' : 'draw'](count.direct.vertices, count.direct.instances);
+      const { vertices, instances, vertex_offset: vertexOffset, first_instance: firstInstance } = count.direct;
+      if (indices) encoder.drawIndexed(vertices, instances, 0, vertexOffset, firstInstance);
+      else encoder.draw(vertices, instances, vertexOffset, firstInstance);
     } else if (count.indirect) {
       const [buffer, offset] = range(setting, count.indirect);
       encoder[indices ? 'drawIndexedIndirect' : 'drawIndirect'](buffer, offset);

@@ -5,8 +5,10 @@ import { Failure } from './device.js';
 /**
  * @typedef {{ kind: 'image', format: GPUTextureFormat, dimensions: number, size: number[], mips: number, layers: number,
  *   usage: { sampled: boolean, storage: boolean, attachment: boolean } }} ImageShape
- * @typedef {{ kind: 'sampler', filter: GPUFilterMode, mip_filter: GPUMipmapFilterMode, address: 'clamp' | 'repeat' | 'mirror',
- *   compare: GPUCompareFunction | null, anisotropy: number }} SamplerShape
+ * @typedef {'clamp' | 'repeat' | 'mirror'} Wrap
+ * @typedef {{ kind: 'sampler', filter: GPUFilterMode, min_filter: GPUFilterMode | null, mip_filter: GPUMipmapFilterMode,
+ *   address: Wrap | Wrap[], min_lod?: number, max_lod: number | null, compare: GPUCompareFunction | null,
+ *   anisotropy: number }} SamplerShape
  * @typedef {{ name: string, shape: { kind: 'buffer' } | ImageShape | SamplerShape, init: string, output: boolean,
  *   borrowed: number | null, bytes: number, data_bytes: number, texel_bytes: number }} Declared
  * @typedef {{ buffer?: GPUBuffer, image?: GPUTexture, sampler?: GPUSampler, bytes: number, texelBytes: number }} Resource
@@ -16,6 +18,8 @@ import { Failure } from './device.js';
 const PATTERN_BYTES = 1 << 22;
 /** WebGPU copies several rows of an image at once only if they are this far apart. */
 const ROW_ALIGNMENT = 256;
+/** WebGPU's default bound on the mip level that a sampler reads. */
+const LAST_LEVEL = 32;
 const ADDRESS_MODES = /** @type {const} */ ({ clamp: 'clamp-to-edge', repeat: 'repeat', mirror: 'mirror-repeat' });
 const DIMENSIONS = /** @type {const} */ (['1d', '2d', '3d']);
 
@@ -49,11 +53,22 @@ export function create(device, { name: label, shape, bytes, texel_bytes: texelBy
  * @param {string} label
  * @param {SamplerShape} shape
  */
-function createSampler(device, label, { filter, mip_filter: mipmapFilter, address, compare, anisotropy }) {
-  const mode = ADDRESS_MODES[address];
-  const modes = { addressModeU: mode, addressModeV: mode, addressModeW: mode };
-  const filters = { magFilter: filter, minFilter: filter, mipmapFilter, maxAnisotropy: anisotropy };
-  return device.createSampler({ label, ...modes, ...filters, compare: compare ?? undefined });
+function createSampler(device, label, shape) {
+  const axes = Array.isArray(shape.address) ? shape.address : [shape.address, shape.address, shape.address];
+  const [addressModeU, addressModeV, addressModeW] = axes.map((mode) => ADDRESS_MODES[mode]);
+  return device.createSampler({
+    label,
+    addressModeU,
+    addressModeV,
+    addressModeW,
+    magFilter: shape.filter,
+    minFilter: shape.min_filter ?? shape.filter,
+    mipmapFilter: shape.mip_filter,
+    lodMinClamp: shape.min_lod,
+    lodMaxClamp: shape.max_lod ?? Math.max(LAST_LEVEL, shape.min_lod ?? 0),
+    maxAnisotropy: shape.anisotropy,
+    compare: shape.compare ?? undefined,
+  });
 }
 
 /**
