@@ -7,7 +7,7 @@ use ash::vk;
 use super::planner::CopyPlanner;
 use super::refusal::LiftRefusal;
 use crate::layer::protocol::{self, ImageViewDescription, Transfer};
-use crate::plan::{self, CompareOp, Coordinates, Filter, ImageUsage, Reduction, Sampler, TexelFormat, Wrap};
+use crate::plan::{self, CompareOp, Coordinates, Filter, Reduction, Sampler, TexelFormat, Wrap};
 
 /// An image view that the shader reaches through one descriptor.
 pub struct ImageUse {
@@ -100,8 +100,7 @@ fn add_image(
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let mips = view.mips.len() as u32;
     let layers = view.layers.len() as u32;
-    let shape =
-        plan::Image { format, dimensions: view.dimensions, size, mips, layers, usage: ImageUsage::default() };
+    let shape = plan::Image { mips, layers, ..plan::Image::new(format, view.dimensions, size) };
     let mut format_aspects = view.aspects;
     if format.has_stencil {
         format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
@@ -171,11 +170,12 @@ pub fn nearest_sampler(
     let sampler = Sampler {
         filter: filter(given.filters[0]),
         mip_filter: filter(given.mip_filter),
-        address: address.unwrap_or_default(),
+        address: address.unwrap_or_default().into(),
         compare: given.compare.and_then(|number| comparisons.get(number as usize).copied()),
         anisotropy: (given.anisotropy as u8).max(1),
         reduction: reductions.get(given.reduction as usize).copied().unwrap_or_default(),
         coordinates: if given.counts_texels { Coordinates::Texels } else { Coordinates::Normalised },
+        ..Sampler::default()
     };
     let axes = views.iter().map(|view| view.dimensions).max().unwrap_or(1);
     let last_level = views.iter().map(|view| view.mips.len() - 1).max().unwrap_or(0);
