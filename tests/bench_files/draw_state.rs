@@ -1,6 +1,5 @@
 //! The state of a draw as real programs set it. Each test's texels are worked out from Vulkan's rules.
 
-use crate::common::Expect;
 use crate::{Project, each};
 
 /// Passes each vertex's position through, and paints with the expression in place of `COLOUR`.
