@@ -45,6 +45,25 @@ pub struct Captured {
     /// The cost of the whole pipeline, which is repeated in each of its stages.
     #[serde(flatten)]
     pub cost: Cost,
+    /// A compute pipeline's timed calls by their workgroup counts, costliest first.
+    pub shapes: Vec<CallShape>,
+}
+
+/// The calls of a compute pipeline that have the same workgroup counts.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct CallShape {
+    /// The workgroup counts, or `None` for indirect dispatches.
+    pub groups: Option<[u32; 3]>,
+    /// Whether the pipeline had too many shapes to keep apart, and this one stands for several. They all have between
+    /// half and twice as many workgroups as `groups`, which is the shape of `first_call`.
+    pub merged: bool,
+    /// The number of its first call among all the pipeline's calls, from 1.
+    pub first_call: u64,
+    /// How often it ran, and for how long. Its `share` is of the pipeline's time.
+    #[serde(flatten)]
+    pub cost: Cost,
 }
 
 /// How often something ran, and for how long.
@@ -58,6 +77,16 @@ pub struct Cost {
     pub timed_calls: u64,
     /// Their time on the GPU, each with the device to itself.
     pub total_us: Option<f64>,
+    /// What `total_us` would be if each call took the median time of the calls of its shape.
+    pub steady_us: Option<f64>,
+    /// Its time in a frame: its median over the frames in which it ran, times the part of all frames that those are.
+    /// It is 0 for work that ran only at the start.
+    pub frame_us: Option<f64>,
+    /// The number of timed frames in which it ran.
+    pub frames: Option<u64>,
+    /// Its part of the program's GPU time, from 0 to 1: by `frame_us` if most of the time is in frames, and else by
+    /// `steady_us`.
+    pub share: Option<f64>,
 }
 
 /// A render pass whose time belongs to no one pipeline.

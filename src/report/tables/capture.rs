@@ -58,7 +58,7 @@ fn stages_and_passes(record: &Capture) -> Vec<Captured> {
     let mut rows = record.pipelines.clone();
     for pass in &record.passes {
         let row = Pipeline { name: pass.name.clone(), stage: PASS_STAGE.into(), ..Pipeline::default() };
-        rows.push(Captured { row, cost: pass.cost });
+        rows.push(Captured { row, cost: pass.cost, shapes: Vec::new() });
     }
     rows
 }
@@ -125,7 +125,7 @@ fn notes(record: &Capture) -> Vec<String> {
     let timed_in_passes: HashSet<&String> = record.passes.iter().flat_map(|pass| &pass.pipelines).collect();
     let mut untimed_calls = 0;
     let mut names = Vec::new();
-    for Captured { row, cost } in record.whole_pipelines() {
+    for Captured { row, cost, .. } in record.whole_pipelines() {
         if cost.timed_calls < cost.calls && !timed_in_passes.contains(&row.name) {
             untimed_calls += (cost.calls - cost.timed_calls) as usize;
             names.push(&row.name);

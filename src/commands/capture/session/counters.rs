@@ -17,5 +17,5 @@ pub fn cost(counters: &[u64], row: u32) -> Cost {
     let timed_calls = count(counters, row, Counter::Timed);
     let picoseconds = count(counters, row, Counter::Picoseconds);
     let has_time = timed_calls > 0 || calls == 0;
-    Cost { calls, timed_calls, total_us: has_time.then_some(picoseconds as f64 / 1e6) }
+    Cost { calls, timed_calls, total_us: has_time.then_some(picoseconds as f64 / 1e6), ..Cost::default() }
 }

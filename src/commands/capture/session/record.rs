@@ -47,7 +47,7 @@ pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
         for row in rows {
             // A workgroup size that the program left at its default is the real one, so it needs no caveat.
             let row = Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row };
-            record.pipelines.push(Captured { row, cost });
+            record.pipelines.push(Captured { row, cost, shapes: Vec::new() });
         }
     }
 
