@@ -8,7 +8,11 @@ use serde::{Deserialize, Serialize};
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub enum LayerRefusal {
     /// What is bound at this set and binding cannot be lifted.
-    Binding { set: u32, binding: u32, obstacle: LiftObstacle },
+    Binding {
+        set: u32,
+        binding: u32,
+        obstacle: LiftObstacle,
+    },
     /// The buffer with an indirect call's counts cannot be read.
     IndirectBuffer(LiftObstacle),
     /// The dispatch has a base workgroup other than zero, or is not a plain compute dispatch.
@@ -66,12 +70,17 @@ pub enum PassObstacle {
 impl Display for PassObstacle {
     fn fmt(&self, f: &mut Formatter) -> fmt::Result {
         f.write_str(match self {
-            Self::Secondary => "it is in a secondary command buffer, where its render pass cannot be interrupted",
+            Self::Secondary => {
+                "it is in a secondary command buffer, where its render pass cannot be interrupted"
+            }
             Self::Subpasses => "its render pass has several subpasses, and cannot be interrupted",
             Self::Suspended => "its render pass is suspended and resumed, and cannot be interrupted",
             Self::Layered => "its render pass draws into several layers or views",
             Self::Extended(kind) => {
-                return write!(f, "its render pass has a struct of sType {kind}, which a bench file cannot declare");
+                return write!(
+                    f,
+                    "its render pass has a struct of sType {kind}, which a bench file cannot declare"
+                );
             }
             Self::OpenQuery => "a query is active, so its render pass cannot be interrupted",
             Self::Conditional => "it runs under conditional rendering",

@@ -59,7 +59,7 @@ pub use self::recorded::{
     ARCHIVE_COMPILER, RecordedApplication, RecordedId, RecordedKind, RecordedModule, RecordedObject,
     RecordedPipeline, ReplayOptions, Replayed, ReplayedStage,
 };
-pub use self::sampler::{CompareOp, Coordinates, Filter, Reduction, Sampler, Wrap};
+pub use self::sampler::{Addressing, CompareOp, Coordinates, Filter, Reduction, Sampler, Wrap};
 pub use self::stage::{Stage, StageFamily};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};

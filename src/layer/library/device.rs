@@ -62,7 +62,11 @@ impl LayerDevice {
 
     /// The next layer's functions for dynamic rendering, if the device has that.
     unsafe fn rendering_functions(&self) -> Option<RenderingFunctions> {
-        let find = |names: [&CStr; 2]| names.iter().find_map(|name| (self.next_function)(self.raw.handle(), name.as_ptr()));
+        let find = |names: [&CStr; 2]| {
+            names
+                .iter()
+                .find_map(|name| (self.next_function)(self.raw.handle(), name.as_ptr()))
+        };
         let begin = find([c"vkCmdBeginRenderingKHR", c"vkCmdBeginRendering"])?;
         let end = find([c"vkCmdEndRenderingKHR", c"vkCmdEndRendering"])?;
         Some(RenderingFunctions {

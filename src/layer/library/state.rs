@@ -53,7 +53,11 @@ impl DeviceState {
             | vk::ImageUsageFlags::COLOR_ATTACHMENT
             | vk::ImageUsageFlags::DEPTH_STENCIL_ATTACHMENT;
         let is_transient = info.usage.contains(vk::ImageUsageFlags::TRANSIENT_ATTACHMENT);
-        if !is_private || is_transient || !info.usage.intersects(for_shaders) || info.samples != vk::SampleCountFlags::TYPE_1 {
+        if !is_private
+            || is_transient
+            || !info.usage.intersects(for_shaders)
+            || info.samples != vk::SampleCountFlags::TYPE_1
+        {
             return info;
         }
 
@@ -70,13 +74,22 @@ impl DeviceState {
     }
 
     /// Adds `TRANSFER_SRC` to the usage of a swapchain's images, if its surface allows that.
-    pub unsafe fn copyable_swapchain<'a>(&self, info: vk::SwapchainCreateInfoKHR<'a>) -> vk::SwapchainCreateInfoKHR<'a> {
+    pub unsafe fn copyable_swapchain<'a>(
+        &self,
+        info: vk::SwapchainCreateInfoKHR<'a>,
+    ) -> vk::SwapchainCreateInfoKHR<'a> {
         let instance = &self.instance;
         let functions = ash::khr::surface::InstanceFn::load(|name| {
             std::mem::transmute((instance.next)(instance.raw.handle(), name.as_ptr()))
         });
         let mut allowed = vk::SurfaceCapabilitiesKHR::default();
-        _ = (functions.get_physical_device_surface_capabilities_khr)(self.physical, info.surface, &raw mut allowed);
-        info.image_usage(info.image_usage | (allowed.supported_usage_flags & vk::ImageUsageFlags::TRANSFER_SRC))
+        _ = (functions.get_physical_device_surface_capabilities_khr)(
+            self.physical,
+            info.surface,
+            &raw mut allowed,
+        );
+        info.image_usage(
+            info.image_usage | (allowed.supported_usage_flags & vk::ImageUsageFlags::TRANSFER_SRC),
+        )
     }
 }

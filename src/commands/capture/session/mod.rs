@@ -48,7 +48,8 @@ impl Session {
     /// `scratch` is a folder that lasts as long as the session.
     pub fn new(options: &Options, scratch: &Path) -> Result<Self> {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
-        let lifter = Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB, scratch)?;
+        let lifter =
+            Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB, scratch)?;
         if options.save.is_some() || !options.lift.is_empty() {
             OutputFolder::open(&folder)?.check_writable()?;
         }

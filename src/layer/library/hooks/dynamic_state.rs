@@ -166,7 +166,9 @@ fn set_viewport<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, vi
 /// `scissors` start at scissor 0.
 fn set_scissor<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, scissors: &[vk::Rect2D]) {
     match scissors.first() {
-        Some(&scissor) => set(call, commands, State::SCISSOR, move |state| state.raster.scissor = scissor.into()),
+        Some(&scissor) => {
+            set(call, commands, State::SCISSOR, move |state| state.raster.scissor = scissor.into())
+        }
         None => (call.forward)(),
     }
 }

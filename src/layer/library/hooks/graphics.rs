@@ -138,14 +138,26 @@ hooks! {
 }
 
 /// Runs `work` on what a command buffer has set for its draws, and passes the command on.
-fn draws<N, T>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, work: impl FnOnce(&mut DrawingState) -> T) {
+fn draws<N, T>(
+    call: HookCall<N, impl FnOnce()>,
+    commands: CommandBuffer,
+    work: impl FnOnce(&mut DrawingState) -> T,
+) {
     call.follow(commands, |_, lifting| work(&mut lifting.drawing));
 }
 
 /// `sizes` is empty if the program gives none.
-fn bind_vertex_buffers(drawing: &mut DrawingState, first: u32, buffers: &[Buffer], offsets: &[u64], sizes: &[u64]) {
+fn bind_vertex_buffers(
+    drawing: &mut DrawingState,
+    first: u32,
+    buffers: &[Buffer],
+    offsets: &[u64],
+    sizes: &[u64],
+) {
     for (index, (&buffer, &offset)) in buffers.iter().zip(offsets).enumerate() {
         let bytes = sizes.get(index).copied().unwrap_or(vk::WHOLE_SIZE);
-        drawing.vertex_buffers.insert(first + index as u32, BoundRange { buffer, offset, bytes });
+        drawing
+            .vertex_buffers
+            .insert(first + index as u32, BoundRange { buffer, offset, bytes });
     }
 }

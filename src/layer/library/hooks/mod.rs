@@ -84,7 +84,11 @@ mod tests {
         assert!(wanted.contains(&"vkCmdDispatchIndirect2KHR"), "the registry is too old");
         let missing_from = |hooks: &[super::Hook], start: &str| -> Vec<&str> {
             let is_hooked = |name: &str| hooks.iter().any(|(hook, _)| hook.trim_end_matches('\0') == name);
-            wanted.iter().copied().filter(|name| name.starts_with(start) && !is_hooked(name)).collect()
+            wanted
+                .iter()
+                .copied()
+                .filter(|name| name.starts_with(start) && !is_hooked(name))
+                .collect()
         };
         assert_eq!(missing_from(super::timing::HOOKS, "vkCmd"), [""; 0]);
         // A draw that lifting did not count would give the later ones wrong numbers.

@@ -17,9 +17,16 @@ use crate::layer::render_state::RenderState;
 /// A command that draws, and how it gives its counts.
 #[derive(Clone, Copy)]
 pub enum DrawCommand {
-    Direct { is_indexed: bool, counts: DrawCounts },
+    Direct {
+        is_indexed: bool,
+        counts: DrawCounts,
+    },
     /// One draw, whose counts are in a buffer.
-    Indirect { is_indexed: bool, buffer: vk::Buffer, offset: u64 },
+    Indirect {
+        is_indexed: bool,
+        buffer: vk::Buffer,
+        offset: u64,
+    },
     /// Several draws at once, or counts that come from anywhere else.
     Other,
 }
@@ -59,7 +66,12 @@ pub struct DrawingState {
 
 impl DrawingState {
     /// Notes a dynamic state, which `apply` writes into a draw's state if its pipeline leaves that dynamic.
-    pub fn set(&mut self, state: vk::DynamicState, index: u32, apply: impl Fn(&mut RenderState) + Send + 'static) {
+    pub fn set(
+        &mut self,
+        state: vk::DynamicState,
+        index: u32,
+        apply: impl Fn(&mut RenderState) + Send + 'static,
+    ) {
         self.settings.retain(|earlier| earlier.state != state || earlier.index != index);
         self.settings.push(DynamicSetting { state, index, apply: Box::new(apply) });
     }
@@ -81,7 +93,11 @@ impl DrawingState {
         }
     }
 
-    pub fn describe(&self, resources: &TrackedResources, command: DrawCommand) -> Result<DrawDescription, LayerRefusal> {
+    pub fn describe(
+        &self,
+        resources: &TrackedResources,
+        command: DrawCommand,
+    ) -> Result<DrawDescription, LayerRefusal> {
         let pass = self.pass().map_err(LayerRefusal::Pass)?;
         let pipeline = self.pipeline.as_ref().ok_or(LayerRefusal::Pass(PassObstacle::Unknown))?;
         let mut state = pipeline.fixed.clone();
@@ -93,17 +109,29 @@ impl DrawingState {
             DrawCommand::Direct { is_indexed, counts } => (is_indexed, DrawArguments::Direct(counts)),
             DrawCommand::Indirect { is_indexed, buffer, offset } => {
                 let words = if is_indexed { 5 } else { 4 };
-                let span = resources.span(buffer, offset, 4 * words).map_err(LayerRefusal::IndirectBuffer)?;
+                let span = resources
+                    .span(buffer, offset, 4 * words)
+                    .map_err(LayerRefusal::IndirectBuffer)?;
                 (is_indexed, DrawArguments::Indirect(span))
             }
             DrawCommand::Other => return Err(LayerRefusal::NotOneDraw),
         };
-        let indices = if is_indexed { Some(self.index_span(resources).map_err(LayerRefusal::IndexBuffer)?) } else { None };
+        let indices = if is_indexed {
+            Some(self.index_span(resources).map_err(LayerRefusal::IndexBuffer)?)
+        } else {
+            None
+        };
 
         let span = |range: &BoundRange| resources.span(range.buffer, range.offset, range.bytes).ok();
-        let vertex_buffers = self.vertex_buffers.iter().filter_map(|(&number, range)| Some((number, span(range)?)));
+        let vertex_buffers = self
+            .vertex_buffers
+            .iter()
+            .filter_map(|(&number, range)| Some((number, span(range)?)));
         let target = |target: Option<PassTarget>, aspect| {
-            target.map(|target| resources.attachment(target, aspect)).transpose().map_err(LayerRefusal::Target)
+            target
+                .map(|target| resources.attachment(target, aspect))
+                .transpose()
+                .map_err(LayerRefusal::Target)
         };
         let colours = pass.colours.iter().map(|&colour| target(colour, vk::ImageAspectFlags::COLOR));
         let depth = pass.depth.filter(|_| state.depth.tests);
@@ -131,11 +159,16 @@ impl DrawingState {
 
     /// Gives each bound view of one of the pass's attachments the layout that the attachment has between passes, which
     /// is when it is copied. That is the case for depth that a draw both tests and samples.
-    pub fn correct_layouts(&self, resources: &TrackedResources, bound: &mut [([u32; 2], Vec<DescriptorContents>)]) {
+    pub fn correct_layouts(
+        &self,
+        resources: &TrackedResources,
+        bound: &mut [([u32; 2], Vec<DescriptorContents>)],
+    ) {
         let Ok(pass) = self.pass() else { return };
         let targets = pass.colours.iter().chain([&pass.depth]).flatten();
-        let attached: Vec<ImageViewDescription> =
-            targets.filter_map(|&target| resources.attachment(target, vk::ImageAspectFlags::empty()).ok()).collect();
+        let attached: Vec<ImageViewDescription> = targets
+            .filter_map(|&target| resources.attachment(target, vk::ImageAspectFlags::empty()).ok())
+            .collect();
         for descriptor in bound.iter_mut().flat_map(|(_, descriptors)| descriptors) {
             if let DescriptorContents::Image(view, _) = descriptor
                 && let Some(attachment) = attached.iter().find(|attachment| attachment.overlaps(view))

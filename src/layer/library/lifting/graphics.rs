@@ -89,7 +89,10 @@ macro_rules! impl_pass_create_info {
                     let colours = slice(subpass.p_color_attachments, subpass.color_attachment_count);
                     subpasses.push(SubpassAttachments {
                         colours: colours.iter().map(|colour| used(colour.attachment)).collect(),
-                        depth: subpass.p_depth_stencil_attachment.as_ref().and_then(|depth| used(depth.attachment)),
+                        depth: subpass
+                            .p_depth_stencil_attachment
+                            .as_ref()
+                            .and_then(|depth| used(depth.attachment)),
                     });
                 }
                 subpasses
@@ -149,7 +152,10 @@ unsafe fn check_second_version(info: &vk::RenderPassCreateInfo2) -> Result<(), P
 }
 
 /// Refuses a chain that has any struct but the `known` ones.
-pub unsafe fn check_chain(first: *const std::ffi::c_void, known: &[vk::StructureType]) -> Result<(), PassObstacle> {
+pub unsafe fn check_chain(
+    first: *const std::ffi::c_void,
+    known: &[vk::StructureType],
+) -> Result<(), PassObstacle> {
     match chain::links(first).find(|&link| !known.contains(&(*link).s_type)) {
         Some(link) => Err(PassObstacle::Extended((*link).s_type.as_raw())),
         None => Ok(()),
@@ -198,7 +204,11 @@ impl DeviceState {
     }
 
     /// Notes the state of the graphics pipelines that a call has created. Those that it failed to create are null.
-    pub unsafe fn add_graphics_pipelines(&self, infos: &[vk::GraphicsPipelineCreateInfo], created: *const vk::Pipeline) {
+    pub unsafe fn add_graphics_pipelines(
+        &self,
+        infos: &[vk::GraphicsPipelineCreateInfo],
+        created: *const vk::Pipeline,
+    ) {
         let mut objects = lock(&self.graphics);
         for (info, &pipeline) in infos.iter().zip(slice(created, infos.len())) {
             if !pipeline.is_null() {
@@ -211,6 +221,8 @@ impl DeviceState {
     pub unsafe fn add_framebuffer(&self, handle: vk::Framebuffer, info: &vk::FramebufferCreateInfo) {
         let is_imageless = info.flags.contains(vk::FramebufferCreateFlags::IMAGELESS);
         let views = slice(info.p_attachments, if is_imageless { 0 } else { info.attachment_count }).to_vec();
-        lock(&self.graphics).framebuffers.insert(handle, TrackedFramebuffer { views, layers: info.layers });
+        lock(&self.graphics)
+            .framebuffers
+            .insert(handle, TrackedFramebuffer { views, layers: info.layers });
     }
 }

@@ -85,11 +85,16 @@ pub unsafe fn after_dispatch(state: &DeviceState, recording: &mut Recording, sna
 }
 
 /// Records the copies before a draw, if it may become a wanted call.
-pub unsafe fn before_draw(state: &DeviceState, recording: &mut Recording, command: DrawCommand) -> Option<Snapshot> {
+pub unsafe fn before_draw(
+    state: &DeviceState,
+    recording: &mut Recording,
+    command: DrawCommand,
+) -> Option<Snapshot> {
     let row = Arc::clone(recording.bound_row(vk::PipelineBindPoint::GRAPHICS)?);
     let order = row.lift.as_ref()?;
     let is_reusable = is_reusable(recording);
-    let LiftRecording { graphics, drawing, candidates, .. } = &mut **recording.lifting.get_or_insert_default();
+    let LiftRecording { graphics, drawing, candidates, .. } =
+        &mut **recording.lifting.get_or_insert_default();
     let size = match command {
         DrawCommand::Direct { counts, .. } => [counts.vertices, counts.instances, 0],
         _ => [0; 3],
@@ -105,7 +110,10 @@ pub unsafe fn before_draw(state: &DeviceState, recording: &mut Recording, comman
     });
     let snapshot = Snapshot::plan(state, graphics, row.number, order, candidate, description)?;
     let commands = recording.commands;
-    drawing.pass().ok()?.interrupt(state, commands, || snapshot.record_inputs(state, commands));
+    drawing
+        .pass()
+        .ok()?
+        .interrupt(state, commands, || snapshot.record_inputs(state, commands));
     Some(snapshot)
 }
 

@@ -69,7 +69,9 @@ impl RenderingAttachments {
 
     /// `info` with these attachments in place of its own.
     pub fn put_in<'a>(&'a self, info: vk::RenderingInfo<'a>) -> vk::RenderingInfo<'a> {
-        info.color_attachments(&self.colours).depth_attachment(&self.depth).stencil_attachment(&self.stencil)
+        info.color_attachments(&self.colours)
+            .depth_attachment(&self.depth)
+            .stencil_attachment(&self.stencil)
     }
 }
 
@@ -96,7 +98,9 @@ impl ResumablePass {
         }
         check_chain(info.p_next, &[vk::StructureType::RENDER_PASS_ATTACHMENT_BEGIN_INFO])?;
 
-        let late = chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next).copied().unwrap_or_default();
+        let late = chain::find::<vk::RenderPassAttachmentBeginInfo>(info.p_next)
+            .copied()
+            .unwrap_or_default();
         let late_views = slice(late.p_attachments, late.attachment_count);
         let views = if late_views.is_empty() { &framebuffer.views } else { late_views };
         let target = |number: Option<usize>| {
@@ -121,7 +125,10 @@ impl ResumablePass {
         info: &vk::RenderingInfo,
         mut attachments: RenderingAttachments,
     ) -> Result<Self, PassObstacle> {
-        if info.flags.intersects(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING) {
+        if info
+            .flags
+            .intersects(vk::RenderingFlags::SUSPENDING | vk::RenderingFlags::RESUMING)
+        {
             return Err(PassObstacle::Suspended);
         }
         if info.view_mask != 0 || info.layer_count > 1 {
@@ -147,7 +154,12 @@ impl ResumablePass {
     }
 
     /// Ends the pass, runs `work`, and begins the pass again with all that its attachments held.
-    pub unsafe fn interrupt<T>(&self, state: &DeviceState, commands: vk::CommandBuffer, work: impl FnOnce() -> T) -> T {
+    pub unsafe fn interrupt<T>(
+        &self,
+        state: &DeviceState,
+        commands: vk::CommandBuffer,
+        work: impl FnOnce() -> T,
+    ) -> T {
         match &self.beginning {
             PassBeginning::Object { twin, framebuffer, views, contents } => {
                 state.raw.cmd_end_render_pass(commands);

@@ -73,7 +73,12 @@ impl PipelineSettings {
         self.parts |= library.parts;
     }
 
-    unsafe fn read_parts(&mut self, info: &vk::GraphicsPipelineCreateInfo, parts: Parts, kinds: AttachmentKinds) {
+    unsafe fn read_parts(
+        &mut self,
+        info: &vk::GraphicsPipelineCreateInfo,
+        parts: Parts,
+        kinds: AttachmentKinds,
+    ) {
         self.parts |= parts;
         if let Some(listed) = info.p_dynamic_state.as_ref() {
             let states = slice(listed.p_dynamic_states, listed.dynamic_state_count);
@@ -88,12 +93,17 @@ impl PipelineSettings {
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
             let stages = slice(info.p_stages, info.stage_count);
             has_mesh_shader = stages.iter().any(|stage| stage.stage == vk::ShaderStageFlags::MESH_EXT);
-            self.fixed.raster = info.p_rasterization_state.as_ref().map(|given| read_raster(given)).unwrap_or_default();
+            self.fixed.raster = info
+                .p_rasterization_state
+                .as_ref()
+                .map(|given| read_raster(given))
+                .unwrap_or_default();
         }
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) && !has_mesh_shader {
             self.fixed.input = self.read_input(info);
         }
-        if self.fixed.raster.discards_all && !self.dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE) {
+        if self.fixed.raster.discards_all && !self.dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE)
+        {
             return;
         }
 
@@ -104,7 +114,8 @@ impl PipelineSettings {
         }
         // A library with only the fragment shader, for dynamic rendering, cannot know its attachments.
         let may_have_depth = kinds.depth_or_stencil
-            || (info.render_pass == vk::RenderPass::null() && !parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE));
+            || (info.render_pass == vk::RenderPass::null()
+                && !parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE));
         if parts.contains(Parts::FRAGMENT_SHADER) && may_have_depth {
             self.fixed.depth = info.p_depth_stencil_state.as_ref().map(read_depth).unwrap_or_default();
         }
@@ -128,11 +139,20 @@ impl PipelineSettings {
         let divisors = read_divisors(given.p_next);
         for binding in slice(given.p_vertex_binding_descriptions, given.vertex_binding_description_count) {
             let divisor = divisors.get(&binding.binding).copied().unwrap_or(1);
-            input.bindings.insert(binding.binding, binding_layout(binding.stride, binding.input_rate, divisor));
+            input
+                .bindings
+                .insert(binding.binding, binding_layout(binding.stride, binding.input_rate, divisor));
         }
-        for attribute in slice(given.p_vertex_attribute_descriptions, given.vertex_attribute_description_count) {
+        for attribute in
+            slice(given.p_vertex_attribute_descriptions, given.vertex_attribute_description_count)
+        {
             let &vk::VertexInputAttributeDescription { location, binding, format, offset } = attribute;
-            input.attributes.push(VertexAttributeLayout { location, binding, format: format.as_raw(), offset });
+            input.attributes.push(VertexAttributeLayout {
+                location,
+                binding,
+                format: format.as_raw(),
+                offset,
+            });
         }
         input
     }
@@ -153,7 +173,11 @@ impl PipelineSettings {
         raster.has_negative_depth = control.is_some_and(|control| control.negative_one_to_one != 0);
     }
 
-    unsafe fn read_output(&self, info: &vk::GraphicsPipelineCreateInfo, kinds: AttachmentKinds) -> OutputSettings {
+    unsafe fn read_output(
+        &self,
+        info: &vk::GraphicsPipelineCreateInfo,
+        kinds: AttachmentKinds,
+    ) -> OutputSettings {
         let mut output = OutputSettings::default();
         if let Some(given) = info.p_multisample_state.as_ref() {
             if !self.dynamic.contains(&DynamicState::SAMPLE_MASK_EXT) {
@@ -180,7 +204,9 @@ impl PipelineSettings {
             output.targets = (0..).zip(targets.iter().map(read_target)).collect();
         }
         if let Some(switches) = chain::find::<vk::PipelineColorWriteCreateInfoEXT>(given.p_next) {
-            for (location, &is_on) in (0..).zip(slice(switches.p_color_write_enables, switches.attachment_count)) {
+            for (location, &is_on) in
+                (0..).zip(slice(switches.p_color_write_enables, switches.attachment_count))
+            {
                 output.targets.entry(location).or_default().is_off = is_on == 0;
             }
         }
@@ -188,11 +214,16 @@ impl PipelineSettings {
     }
 }
 
-unsafe fn attachment_kinds(info: &vk::GraphicsPipelineCreateInfo, objects: &GraphicsObjects) -> AttachmentKinds {
+unsafe fn attachment_kinds(
+    info: &vk::GraphicsPipelineCreateInfo,
+    objects: &GraphicsObjects,
+) -> AttachmentKinds {
     if let Some(pass) = objects.passes.get(&info.render_pass) {
         return pass.kinds.get(info.subpass as usize).copied().unwrap_or_default();
     }
-    let rendering = chain::find::<vk::PipelineRenderingCreateInfo>(info.p_next).copied().unwrap_or_default();
+    let rendering = chain::find::<vk::PipelineRenderingCreateInfo>(info.p_next)
+        .copied()
+        .unwrap_or_default();
     let formats = [rendering.depth_attachment_format, rendering.stencil_attachment_format];
     AttachmentKinds {
         colour: rendering.color_attachment_count > 0,
@@ -202,13 +233,18 @@ unsafe fn attachment_kinds(info: &vk::GraphicsPipelineCreateInfo, objects: &Grap
 
 /// The instance divisors in a vertex input state's chain, by binding number.
 unsafe fn read_divisors(chain: *const c_void) -> BTreeMap<u32, u32> {
-    let given = chain::find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>(chain).copied().unwrap_or_default();
+    let given = chain::find::<vk::PipelineVertexInputDivisorStateCreateInfoKHR>(chain)
+        .copied()
+        .unwrap_or_default();
     let divisors = slice(given.p_vertex_binding_divisors, given.vertex_binding_divisor_count);
     divisors.iter().map(|entry| (entry.binding, entry.divisor)).collect()
 }
 
 pub fn binding_layout(stride: u32, rate: vk::VertexInputRate, divisor: u32) -> VertexBindingLayout {
-    VertexBindingLayout { stride, instance_divisor: (rate == vk::VertexInputRate::INSTANCE).then_some(divisor) }
+    VertexBindingLayout {
+        stride,
+        instance_divisor: (rate == vk::VertexInputRate::INSTANCE).then_some(divisor),
+    }
 }
 
 pub fn viewport_numbers(given: &vk::Viewport) -> [f32; 6] {
@@ -232,7 +268,8 @@ unsafe fn read_raster(given: &vk::PipelineRasterizationStateCreateInfo) -> Raste
         line_width: given.line_width,
         line_mode: lines.map_or(0, |lines| lines.line_rasterization_mode.as_raw()),
         stipples_lines: lines.is_some_and(|lines| lines.stippled_line_enable != 0),
-        is_conservative: conservative.is_some_and(|given| given.conservative_rasterization_mode.as_raw() != 0),
+        is_conservative: conservative
+            .is_some_and(|given| given.conservative_rasterization_mode.as_raw() != 0),
         provokes_last: provoking.is_some_and(|given| given.provoking_vertex_mode.as_raw() != 0),
         ..RasterSettings::default()
     }
@@ -267,7 +304,15 @@ fn read_target(given: &vk::PipelineColorBlendAttachmentState) -> TargetSettings 
 
 pub fn equation_numbers(given: &vk::ColorBlendEquationEXT) -> [[i32; 3]; 2] {
     [
-        [given.src_color_blend_factor.as_raw(), given.dst_color_blend_factor.as_raw(), given.color_blend_op.as_raw()],
-        [given.src_alpha_blend_factor.as_raw(), given.dst_alpha_blend_factor.as_raw(), given.alpha_blend_op.as_raw()],
+        [
+            given.src_color_blend_factor.as_raw(),
+            given.dst_color_blend_factor.as_raw(),
+            given.color_blend_op.as_raw(),
+        ],
+        [
+            given.src_alpha_blend_factor.as_raw(),
+            given.dst_alpha_blend_factor.as_raw(),
+            given.alpha_blend_op.as_raw(),
+        ],
     ]
 }

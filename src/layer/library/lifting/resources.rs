@@ -192,7 +192,12 @@ impl TrackedResources {
     }
 
     /// Notes a new swapchain. `info` is what the driver was given, and `usage` is what the program asked for.
-    pub fn add_swapchain(&mut self, handle: vk::SwapchainKHR, info: &vk::SwapchainCreateInfoKHR, usage: vk::ImageUsageFlags) {
+    pub fn add_swapchain(
+        &mut self,
+        handle: vk::SwapchainKHR,
+        info: &vk::SwapchainCreateInfoKHR,
+        usage: vk::ImageUsageFlags,
+    ) {
         let info = vk::ImageCreateInfo::default()
             .image_type(vk::ImageType::TYPE_2D)
             .format(info.image_format)
@@ -202,7 +207,8 @@ impl TrackedResources {
             .samples(vk::SampleCountFlags::TYPE_1)
             .usage(info.image_usage)
             .sharing_mode(info.image_sharing_mode);
-        self.swapchains.insert(handle, TrackedSwapchain { each: TrackedImage { info, usage }, images: HashSet::new() });
+        self.swapchains
+            .insert(handle, TrackedSwapchain { each: TrackedImage { info, usage }, images: HashSet::new() });
     }
 
     pub fn add_swapchain_images(&mut self, handle: vk::SwapchainKHR, images: &[vk::Image]) {
@@ -251,7 +257,11 @@ impl TrackedResources {
     }
 
     /// Describes this aspect of the one level and layer that a render pass draws into.
-    pub fn attachment(&self, target: PassTarget, aspect: vk::ImageAspectFlags) -> Result<ImageViewDescription, LiftObstacle> {
+    pub fn attachment(
+        &self,
+        target: PassTarget,
+        aspect: vk::ImageAspectFlags,
+    ) -> Result<ImageViewDescription, LiftObstacle> {
         let view = self.views.get(&target.view).ok_or(LiftObstacle::UnknownHandle)?.clone()?;
         Ok(ImageViewDescription {
             layout: target.layout.as_raw(),

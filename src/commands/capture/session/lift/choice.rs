@@ -38,7 +38,9 @@ pub struct HeldCalls {
 
 impl HeldCall {
     pub fn copied(&self) -> Result<Vec<u8>, LiftRefusal> {
-        std::fs::read(&self.path).map_err(Error::io(&self.path)).map_err(LiftRefusal::Unwritable)
+        std::fs::read(&self.path)
+            .map_err(Error::io(&self.path))
+            .map_err(LiftRefusal::Unwritable)
     }
 
     fn has_shape(&self, shape: &CallShape) -> bool {
@@ -66,7 +68,10 @@ impl HeldCalls {
         let row = description.row;
         let rivals = self.calls.entry(row).or_default();
         let is_draw = matches!(description.work, CallWork::Draw(_));
-        if rivals.iter().any(|rival| rival.number == number || (is_draw && rival.changed >= changed)) {
+        if rivals
+            .iter()
+            .any(|rival| rival.number == number || (is_draw && rival.changed >= changed))
+        {
             return Ok(());
         }
         if is_draw && let Some(beaten) = rivals.pop() {
@@ -87,12 +92,25 @@ impl HeldCalls {
     /// Takes the row's held call whose shape is the earliest in `shapes`, which has the costliest first.
     ///
     /// If that is not the costliest shape, a notice comes with it.
-    pub fn choose(&mut self, row: u32, name: &str, shapes: &[CallShape]) -> Option<(HeldCall, Option<String>)> {
-        let rank = |call: &HeldCall| shapes.iter().position(|shape| call.has_shape(shape)).unwrap_or(shapes.len());
-        let chosen = self.calls.remove(&row)?.into_iter().min_by_key(|call| (rank(call), call.number))?;
+    pub fn choose(
+        &mut self,
+        row: u32,
+        name: &str,
+        shapes: &[CallShape],
+    ) -> Option<(HeldCall, Option<String>)> {
+        let rank =
+            |call: &HeldCall| shapes.iter().position(|shape| call.has_shape(shape)).unwrap_or(shapes.len());
+        let chosen = self
+            .calls
+            .remove(&row)?
+            .into_iter()
+            .min_by_key(|call| (rank(call), call.number))?;
         let missed = shapes.first().filter(|costliest| !chosen.has_shape(costliest));
         let notice = missed.map(|costliest| {
-            format!("calls of another shape cost more, but none was copied; try `--lift {name}#{}`", costliest.first_call)
+            format!(
+                "calls of another shape cost more, but none was copied; try `--lift {name}#{}`",
+                costliest.first_call
+            )
         });
         Some((chosen, notice))
     }

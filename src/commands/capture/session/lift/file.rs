@@ -10,9 +10,9 @@ use super::buffers::BufferElement;
 use super::folder::BENCH;
 use super::layout::LiftLayout;
 use super::members::MemberList;
-use super::{FinishedCall, pass};
 use super::refusal::LiftRefusal;
 use super::shaders::LiftedStages;
+use super::{FinishedCall, pass};
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::plan::Sampler;
 use crate::table::printable;
@@ -36,7 +36,11 @@ pub struct LiftedFiles<'a> {
 }
 
 impl<'a> LiftedFiles<'a> {
-    pub fn new(finished: FinishedCall<'a>, stages: &'a LiftedStages, layout: &'a LiftLayout) -> Result<Self, LiftRefusal> {
+    pub fn new(
+        finished: FinishedCall<'a>,
+        stages: &'a LiftedStages,
+        layout: &'a LiftLayout,
+    ) -> Result<Self, LiftRefusal> {
         let FinishedCall { name, number, description: call, copied } = finished;
         let mut file = Self {
             text: String::new(),
@@ -55,7 +59,8 @@ impl<'a> LiftedFiles<'a> {
         let mut keys = pass::shader_keys(stages, layout);
         keys.extend(file.work_keys(stages, call, layout, copied, &mut buffers)?);
         for stage in &stages.0 {
-            file.data.push((stage.file_name().into(), bytemuck::cast_slice(&stage.shader.module.words).into()));
+            file.data
+                .push((stage.file_name().into(), bytemuck::cast_slice(&stage.shader.module.words).into()));
         }
         if shaders().any(|shader| shader.parsed.depends_on_order(&shader.entry)) {
             file.notices.push(ORDER_NOTICE.into());
@@ -106,7 +111,8 @@ impl<'a> LiftedFiles<'a> {
 
         let counts = lifted.geometry.counts(draw, copied)?;
         if let Some(indices) = lifted.geometry.indices(draw, counts, copied)? {
-            let mut keys = table([("type", indices.element.to_string().into()), ("count", counts.vertices.into())]);
+            let mut keys =
+                table([("type", indices.element.to_string().into()), ("count", counts.vertices.into())]);
             self.add_data(&indices.name, &mut keys, indices.bytes.into(), None);
             buffers.insert(indices.name, keys.into());
         }
@@ -253,11 +259,7 @@ fn group_counts(call: &CallDescription, layout: &LiftLayout, copied: &[u8]) -> R
 }
 
 /// Refuses data that holds the device address of one of the program's buffers, which would be invalid in a bench.
-fn check_addresses(
-    call: &CallDescription,
-    layout: &LiftLayout,
-    copied: &[u8],
-) -> Result<(), LiftRefusal> {
+fn check_addresses(call: &CallDescription, layout: &LiftLayout, copied: &[u8]) -> Result<(), LiftRefusal> {
     let mut ranges: Vec<_> = call
         .addressed
         .iter()

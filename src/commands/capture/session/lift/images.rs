@@ -39,7 +39,8 @@ fn contains(outer: &ImageViewDescription, inner: &ImageViewDescription) -> bool 
 
 fn swizzle(view: &ImageViewDescription) -> Swizzle {
     // `VkComponentSwizzle` counts identity, zero, one, and then the four channels.
-    let letter = |(&number, own): (&i32, char)| [own, '0', '1', 'r', 'g', 'b', 'a'].get(number as usize).copied();
+    let letter =
+        |(&number, own): (&i32, char)| [own, '0', '1', 'r', 'g', 'b', 'a'].get(number as usize).copied();
     let letters: String = view.swizzle.iter().zip("rgba".chars()).filter_map(letter).collect();
     letters.try_into().unwrap_or_default()
 }
@@ -102,7 +103,12 @@ fn add_image(
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let mips = view.mips.len() as u32;
     let layers = view.layers.len() as u32;
-    let shape = plan::Image { mips, layers, swizzle: swizzle(view), ..plan::Image::new(format, view.dimensions, size) };
+    let shape = plan::Image {
+        mips,
+        layers,
+        swizzle: swizzle(view),
+        ..plan::Image::new(format, view.dimensions, size)
+    };
     let mut format_aspects = view.aspects;
     if format.has_stencil {
         format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();

@@ -18,7 +18,9 @@ use super::planner::CopyPlanner;
 use super::refusal::{DescriptorObstacle, LiftRefusal};
 use super::shaders::LiftedStages;
 use super::{push, samplers};
-use crate::layer::lifting::{BufferSpan, CallDescription, CallWork, DescriptorContents, GroupCount, SamplerDescription};
+use crate::layer::lifting::{
+    BufferSpan, CallDescription, CallWork, DescriptorContents, GroupCount, SamplerDescription,
+};
 use crate::plan::reflection::{Descriptor, DescriptorKind};
 use crate::plan::{Sampler, TexelFormat};
 
@@ -68,8 +70,11 @@ impl LiftLayout {
             CallWork::Dispatch(_) => None,
         };
         let pending = layout.gather_all(&mut uses, stages, call)?;
-        let constants: Vec<_> =
-            stages.0.iter().map(|stage| push::read(&stage.shader.module.reflection, call, &mut uses.buffers)).collect();
+        let constants: Vec<_> = stages
+            .0
+            .iter()
+            .map(|stage| push::read(&stage.shader.module.reflection, call, &mut uses.buffers))
+            .collect();
 
         let buffers = buffers::join(&mut layout.planner, &mut layout.buffers, &uses.buffers)?;
         let images = images::join(&mut layout.planner, &mut layout.images, &uses.images)?;
@@ -83,7 +88,9 @@ impl LiftLayout {
             layout.bind.insert(key, elements.into_iter().map(reference).collect());
         }
         for of_stage in constants {
-            layout.push.push(of_stage.into_iter().map(|constant| constant.into_entry(&buffers)).collect());
+            layout
+                .push
+                .push(of_stage.into_iter().map(|constant| constant.into_entry(&buffers)).collect());
         }
 
         if let Some((draw, targets)) = draw {
@@ -111,9 +118,12 @@ impl LiftLayout {
         let mut pending = Vec::new();
         for (slot, bound) in &call.bound {
             let [set, binding] = *slot;
-            let aliases: Vec<_> = stages.descriptors().filter(|alias| alias.set_and_binding() == *slot).collect();
+            let aliases: Vec<_> =
+                stages.descriptors().filter(|alias| alias.set_and_binding() == *slot).collect();
             // The program may bind more descriptors than the shader declares. An array with no length takes them all.
-            let lengths = aliases.iter().map(|alias| alias.count.map_or(usize::MAX, |count| count as usize));
+            let lengths = aliases
+                .iter()
+                .map(|alias| alias.count.map_or(usize::MAX, |count| count as usize));
             let length = lengths.max().unwrap_or(0);
 
             let mut elements = Vec::new();

@@ -129,13 +129,21 @@ impl Lifter {
     }
 
     /// Handles one of the layer's requests. Only a request for a plan has a reply.
-    pub fn answer(&mut self, observed: &Observations, request: LiftRequest, bytes: &[u8]) -> Option<CopyPlan> {
+    pub fn answer(
+        &mut self,
+        observed: &Observations,
+        request: LiftRequest,
+        bytes: &[u8],
+    ) -> Option<CopyPlan> {
         match request {
             LiftRequest::Plan(description) => return self.plan(observed, &description),
             LiftRequest::Refusal { row, reason } => _ = self.refusals.insert(row, LiftRefusal::Layer(reason)),
             LiftRequest::Copied { description, call: number } => {
                 let (name, _) = observed.rows.get(description.row)?;
-                self.receive(observed, FinishedCall { name, number, description: &description, copied: bytes });
+                self.receive(
+                    observed,
+                    FinishedCall { name, number, description: &description, copied: bytes },
+                );
             }
         }
         None
@@ -199,7 +207,12 @@ impl Lifter {
     }
 
     /// Writes a lift's files. Returns the path of its bench file, the command that times it, and its notices.
-    fn write(&mut self, observed: &Observations, call: FinishedCall, which: WhichCall) -> Result<Lifted, LiftRefusal> {
+    fn write(
+        &mut self,
+        observed: &Observations,
+        call: FinishedCall,
+        which: WhichCall,
+    ) -> Result<Lifted, LiftRefusal> {
         let (stages, layout) = self.lay_out(observed, call.description)?;
         let bench = LiftedFiles::new(call, &stages, &layout)?;
         let files = bench.files();
@@ -220,7 +233,11 @@ impl Lifter {
     /// named like `blur.call20`.
     fn free_folder(&mut self, call: FinishedCall, which: WhichCall, files: &[(&str, &[u8])]) -> OutputFolder {
         let FinishedCall { name, number, .. } = call;
-        let name = if self.wanted.of(name).first() == Some(&which) { name.into() } else { format!("{name}.call{number}") };
+        let name = if self.wanted.of(name).first() == Some(&which) {
+            name.into()
+        } else {
+            format!("{name}.call{number}")
+        };
         loop {
             let path = self.folder.join(self.folder_names.take(&name));
             if let Some(folder) = folder::open_if_free(&path, files) {

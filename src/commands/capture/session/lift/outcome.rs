@@ -25,7 +25,8 @@ impl Lifter {
             for which in self.wanted.of(name) {
                 let (call, flag) = match which {
                     WhichCall::Costliest => {
-                        let shapes = positions.get(name).map(|&position| &record.pipelines[position].shapes[..]);
+                        let shapes =
+                            positions.get(name).map(|&position| &record.pipelines[position].shapes[..]);
                         self.lift_costliest(observed, &row, shapes.unwrap_or_default());
                         (1, name.to_owned())
                     }
@@ -43,7 +44,9 @@ impl Lifter {
                 if let Some(reason) = &lifted.reason
                     && (is_named || self.unwritten.contains(&(number, which)))
                 {
-                    record.errors.push(Problem::new(format!("--lift {flag}: not lifted, since {reason}")));
+                    record
+                        .errors
+                        .push(Problem::new(format!("--lift {flag}: not lifted, since {reason}")));
                 }
                 record.lifted.push(lifted);
             }
@@ -55,10 +58,20 @@ impl Lifter {
     }
 
     /// Writes the held call of a row that has the costliest of these shapes, if the row has any held calls.
-    fn lift_costliest(&mut self, observed: &Observations, row: &PipelineRow, shapes: &[CallShape]) -> Option<()> {
+    fn lift_costliest(
+        &mut self,
+        observed: &Observations,
+        row: &PipelineRow,
+        shapes: &[CallShape],
+    ) -> Option<()> {
         let (held, notice) = self.held.choose(row.number, row.name, shapes)?;
         let copied = self.unless_refused(row.number, held.copied())?;
-        let call = FinishedCall { name: row.name, number: held.number, description: &held.description, copied: &copied };
+        let call = FinishedCall {
+            name: row.name,
+            number: held.number,
+            description: &held.description,
+            copied: &copied,
+        };
         self.lift(observed, call, WhichCall::Costliest);
         self.done.get_mut(&(row.number, WhichCall::Costliest))?.notices.extend(notice);
         Some(())
@@ -86,10 +99,17 @@ impl Lifter {
     /// Adds an error for each value of `--lift` that names no pipeline.
     fn report_unknown_names(&self, record: &mut Capture) {
         let names = listed(record.whole_pipelines().map(|pipeline| &pipeline.row.name));
-        let hint = if names.is_empty() { "the program has none".into() } else { format!("the program's are {names}") };
+        let hint = if names.is_empty() {
+            "the program has none".into()
+        } else {
+            format!("the program's are {names}")
+        };
         for name in self.wanted.names() {
             if record.lifted.iter().all(|lifted| lifted.name != name) {
-                record.envelope.errors.push(Problem::new(format!("--lift {name}: no pipeline has that name; {hint}")));
+                record
+                    .envelope
+                    .errors
+                    .push(Problem::new(format!("--lift {name}: no pipeline has that name; {hint}")));
             }
         }
     }

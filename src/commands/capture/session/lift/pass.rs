@@ -17,7 +17,8 @@ fn constants(stage: &LiftedStage) -> Value {
 pub fn shader_keys(stages: &LiftedStages, layout: &LiftLayout) -> Table {
     let mut bind = Table::new();
     for (slot, references) in &layout.bind {
-        let value = if let [only] = &references[..] { only.as_str().into() } else { references.clone().into() };
+        let value =
+            if let [only] = &references[..] { only.as_str().into() } else { references.clone().into() };
         bind.insert(slot.clone(), value);
     }
 

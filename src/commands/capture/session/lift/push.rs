@@ -53,11 +53,7 @@ fn pushed_bits(call: &CallDescription, offset: usize, bytes: u64) -> u64 {
 }
 
 /// Reads all the push constants, and adds a use to `uses` for each device address among them.
-pub fn read(
-    reflection: &Reflection,
-    call: &CallDescription,
-    uses: &mut Vec<BufferUse>,
-) -> Vec<PushConstant> {
+pub fn read(reflection: &Reflection, call: &CallDescription, uses: &mut Vec<BufferUse>) -> Vec<PushConstant> {
     let Some(block) = &reflection.push_constants else { return Vec::new() };
     let mut constants = Vec::new();
     for (name, offset, member) in block.members.iter().flat_map(Member::elements).take(ELEMENT_LIMIT) {
@@ -103,8 +99,7 @@ fn read_components(
         if may_be_pointer && let Some(pointer) = add_pointer(offset) {
             components.push(pointer);
         } else {
-            let text =
-                format_scalar(pushed_bits(call, offset, member.scalar.bytes()), Some(member.scalar));
+            let text = format_scalar(pushed_bits(call, offset, member.scalar.bytes()), Some(member.scalar));
             components.push(PushComponent::Plain(writing::scalar(&text)));
         }
     }

@@ -11,7 +11,9 @@ const LAST_LEVEL: f32 = 31.0;
 /// The comparison with this `VkCompareOp`.
 pub fn comparison(number: i32) -> Option<CompareOp> {
     use CompareOp::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};
-    [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always].get(number as usize).copied()
+    [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always]
+        .get(number as usize)
+        .copied()
 }
 
 fn filter(number: i32) -> Filter {

@@ -68,7 +68,11 @@ impl<'a> LiftedStages<'a> {
 
     /// The descriptors that the stages use. A binding appears once for each of the variables that are declared at it.
     pub fn descriptors(&self) -> impl Iterator<Item = &Descriptor> {
-        let declared = self.0.iter().rev().flat_map(|stage| &stage.shader.module.reflection.descriptors);
+        let declared = self
+            .0
+            .iter()
+            .rev()
+            .flat_map(|stage| &stage.shader.module.reflection.descriptors);
         declared.filter(|descriptor| descriptor.used)
     }
 

@@ -35,7 +35,9 @@ impl WantedCalls {
 
     /// Whether a call was asked for by the name of its pipeline.
     pub fn has(&self, name: &str, which: WhichCall) -> bool {
-        self.0.iter().any(|(wanted_name, wanted)| wanted_name == name && *wanted == which)
+        self.0
+            .iter()
+            .any(|(wanted_name, wanted)| wanted_name == name && *wanted == which)
     }
 
     /// The wanted calls of the pipeline that has this name. A bare name takes the place of a bare [`ALL`].
@@ -52,7 +54,9 @@ impl WantedCalls {
 
 /// Parses `NAME` or `NAME#CALL`.
 fn parse_one(text: &str) -> Result<(String, WhichCall)> {
-    let numbered = text.rsplit_once('#').filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
+    let numbered = text
+        .rsplit_once('#')
+        .filter(|(_, call)| call.trim().chars().all(|c| c.is_ascii_digit()));
     let name = numbered.map_or(text, |(name, _)| name).trim();
     let which = match numbered {
         Some((_, call)) => call.trim().parse().ok().filter(|&call| call > 0).map(WhichCall::Numbered),

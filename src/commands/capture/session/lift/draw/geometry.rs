@@ -68,13 +68,17 @@ impl LiftedGeometry {
             DrawArguments::Direct(_) => None,
             DrawArguments::Indirect(span) => Some(planner.copy_before(span)),
         };
-        let indices = draw.indices.map(|indices| copy_indices(planner, indices, draw.arguments)).transpose()?;
+        let indices = draw
+            .indices
+            .map(|indices| copy_indices(planner, indices, draw.arguments))
+            .transpose()?;
         Ok(Self { vertex_buffers: entries.collect(), indices, arguments })
     }
 
     /// The draw's counts. Those of an indirect draw are read from the copies.
     pub fn counts(&self, draw: &DrawDescription, copied: &[u8]) -> Result<DrawCounts, DrawObstacle> {
-        let words: Vec<u32> = bytemuck::pod_collect_to_vec(&copied[self.arguments.clone().unwrap_or_default()]);
+        let words: Vec<u32> =
+            bytemuck::pod_collect_to_vec(&copied[self.arguments.clone().unwrap_or_default()]);
         let counts = match (draw.arguments, &words[..]) {
             (DrawArguments::Direct(counts), _) => counts,
             (_, &[vertices, instances, first, base_vertex, first_instance]) => {
@@ -100,7 +104,9 @@ impl LiftedGeometry {
         let drawn = first * index_bytes..(first + counts.vertices as usize) * index_bytes;
         let mut bytes = copied[place.clone()].get(drawn).ok_or(DrawObstacle::ShortOfIndices)?.to_vec();
         if *index_bytes == 1 {
-            let widen = |index: u8| if index == u8::MAX && draw.state.input.restarts { u16::MAX } else { index.into() };
+            let widen = |index: u8| {
+                if index == u8::MAX && draw.state.input.restarts { u16::MAX } else { index.into() }
+            };
             bytes = bytes.into_iter().flat_map(|index| widen(index).to_le_bytes()).collect();
         }
         let element = Scalar::Unsigned(if *index_bytes == 4 { 32 } else { 16 });
@@ -130,20 +136,28 @@ impl LiftedGeometry {
 }
 
 /// The vertex buffers that have an attribute which the vertex shader reads, by binding number.
-fn used_bindings(stages: &LiftedStages, draw: &DrawDescription) -> Result<BTreeMap<u32, UsedBinding>, DrawObstacle> {
+fn used_bindings(
+    stages: &LiftedStages,
+    draw: &DrawDescription,
+) -> Result<BTreeMap<u32, UsedBinding>, DrawObstacle> {
     let vertex = stages.get(Stage::Vertex).ok_or(DrawObstacle::Feature("no vertex shader"))?;
     let input = &draw.state.input;
     let mut bindings = BTreeMap::new();
     for location in locations(&vertex.shader.module.reflection.inputs).into_keys() {
         let given = input.attributes.iter().find(|attribute| attribute.location == location);
         let given = given.ok_or(DrawObstacle::NoAttribute(location))?;
-        let format =
-            TexelFormat::from_vulkan(given.format).ok_or(DrawObstacle::Format(vk::Format::from_raw(given.format)))?;
-        let layout = *input.bindings.get(&given.binding).ok_or(DrawObstacle::NoVertexBuffer(given.binding))?;
+        let format = TexelFormat::from_vulkan(given.format)
+            .ok_or(DrawObstacle::Format(vk::Format::from_raw(given.format)))?;
+        let layout = *input
+            .bindings
+            .get(&given.binding)
+            .ok_or(DrawObstacle::NoVertexBuffer(given.binding))?;
         if layout.instance_divisor.is_some_and(|divisor| divisor != 1) {
             return Err(DrawObstacle::Feature("an instance divisor"));
         }
-        let binding = bindings.entry(given.binding).or_insert(UsedBinding { layout, attributes: Vec::new() });
+        let binding = bindings
+            .entry(given.binding)
+            .or_insert(UsedBinding { layout, attributes: Vec::new() });
         binding.attributes.push(Attribute { location, format, offset: given.offset });
     }
     Ok(bindings)
@@ -189,7 +203,11 @@ impl UsedBinding {
     /// Its entry in `vertex_buffers`. `buffer` is the text that refers to its data.
     fn entry(&self, buffer: String) -> Value {
         let attribute = |&Attribute { location, format, offset }: &Attribute| {
-            table([("location", location.into()), ("format", format.to_string().into()), ("offset", offset.into())])
+            table([
+                ("location", location.into()),
+                ("format", format.to_string().into()),
+                ("offset", offset.into()),
+            ])
         };
         let mut entry = table([("buffer", buffer.into()), ("stride", self.layout.stride.into())]);
         if self.is_per_instance() {
@@ -214,7 +232,12 @@ fn copy_indices(
         } else if skipped + bytes > span.bytes {
             return Err(DrawObstacle::ShortOfIndices);
         }
-        span = BufferSpan { offset: span.offset + skipped, memory_offset: span.memory_offset + skipped, bytes, ..span };
+        span = BufferSpan {
+            offset: span.offset + skipped,
+            memory_offset: span.memory_offset + skipped,
+            bytes,
+            ..span
+        };
     }
     let place = planner.copy_before(span);
     Ok(CopiedIndices { name: planner.take_name("indices"), place, index_bytes: index_bytes as usize })

@@ -31,9 +31,15 @@ pub struct DrawTargets {
 
 impl DrawTargets {
     /// Adds the attachments that a draw tests or writes to `uses`. A colour attachment that it cannot change is left out.
-    pub fn gather(stages: &LiftedStages, draw: &DrawDescription, uses: &mut Vec<ImageUse>) -> Result<Self, LiftRefusal> {
+    pub fn gather(
+        stages: &LiftedStages,
+        draw: &DrawDescription,
+        uses: &mut Vec<ImageUse>,
+    ) -> Result<Self, LiftRefusal> {
         let fragment = stages.get(Stage::Fragment);
-        let outputs = fragment.map(|stage| locations(&stage.shader.module.reflection.outputs)).unwrap_or_default();
+        let outputs = fragment
+            .map(|stage| locations(&stage.shader.module.reflection.outputs))
+            .unwrap_or_default();
         let mut add = |name: String, view: &ImageViewDescription, writes| {
             let format = TexelFormat::from_vulkan(view.format)
                 .ok_or(DrawObstacle::Format(vk::Format::from_raw(view.format)))?;
@@ -50,7 +56,11 @@ impl DrawTargets {
             colours.resize(location as usize, None);
             colours.push(Some((add(name, view, true)?, settings)));
         }
-        let depth = draw.depth.as_ref().map(|view| add("depth".into(), view, draw.state.depth.writes)).transpose()?;
+        let depth = draw
+            .depth
+            .as_ref()
+            .map(|view| add("depth".into(), view, draw.state.depth.writes))
+            .transpose()?;
         if colours.is_empty() && depth.is_none() {
             return Err(DrawObstacle::NoTarget.into());
         }

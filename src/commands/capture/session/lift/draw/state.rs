@@ -70,7 +70,11 @@ fn per_target(mut values: Vec<Value>) -> Value {
 }
 
 /// The keys for the targets, blending and depth. `references` holds the text that refers to each image.
-pub fn target_keys(draw: &DrawDescription, targets: &DrawTargets, references: &[String]) -> Result<Table, DrawObstacle> {
+pub fn target_keys(
+    draw: &DrawDescription,
+    targets: &DrawTargets,
+    references: &[String],
+) -> Result<Table, DrawObstacle> {
     let RenderState { output, depth, .. } = &draw.state;
     let mut keys = Table::new();
     let mut names = Vec::new();
@@ -81,7 +85,10 @@ pub fn target_keys(draw: &DrawDescription, targets: &DrawTargets, references: &[
         let settings = target.map_or(unused, |(_, settings)| settings);
         names.push(target.map_or("", |(index, _)| &references[index]).into());
         blends.push(if settings.blends { blend(&settings)? } else { false.into() });
-        let channels = "rgba".chars().enumerate().filter(|(bit, _)| settings.write_mask >> bit & 1 == 1);
+        let channels = "rgba"
+            .chars()
+            .enumerate()
+            .filter(|(bit, _)| settings.write_mask >> bit & 1 == 1);
         masks.push(channels.map(|(_, letter)| letter).collect::<String>().into());
     }
     if !names.is_empty() {
@@ -109,7 +116,11 @@ pub fn target_keys(draw: &DrawDescription, targets: &DrawTargets, references: &[
 fn blend(settings: &TargetSettings) -> Result<Value, DrawObstacle> {
     let equation = |[new, old, operation]: [i32; 3]| {
         let feature = "an advanced blend operation";
-        let words = vec![word(&FACTORS, new, feature)?, word(&FACTORS, old, feature)?, word(&OPERATIONS, operation, feature)?];
+        let words = vec![
+            word(&FACTORS, new, feature)?,
+            word(&FACTORS, old, feature)?,
+            word(&OPERATIONS, operation, feature)?,
+        ];
         Ok(Value::Array(words))
     };
     let [colour, alpha] = settings.equations;
@@ -160,7 +171,10 @@ pub fn raster_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Res
     }
     if raster.has_depth_bias && raster.depth_bias != [0.0; 3] && draw.depth.is_some() {
         let [constant, clamp, slope] = raster.depth_bias.map(number);
-        keys.insert("depth_bias".into(), table([("constant", constant), ("slope", slope), ("clamp", clamp)]).into());
+        keys.insert(
+            "depth_bias".into(),
+            table([("constant", constant), ("slope", slope), ("clamp", clamp)]).into(),
+        );
     }
     Ok(keys)
 }
@@ -182,7 +196,8 @@ fn viewport_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Resul
     }
     let mut keys = table([("y_up", y_up.into())]);
 
-    let size_of = |view: &ImageViewDescription| [0, 1].map(|axis| (view.size[axis] >> view.mips.start).max(1));
+    let size_of =
+        |view: &ImageViewDescription| [0, 1].map(|axis| (view.size[axis] >> view.mips.start).max(1));
     let size = size_of(target);
     let viewport = [x, y, width, height, near, far];
     if viewport != [0.0, 0.0, size[0] as f32, size[1] as f32, 0.0, 1.0] {
@@ -191,7 +206,12 @@ fn viewport_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Resul
     }
 
     let scissor = intersection(raster.scissor, draw.area).ok_or(DrawObstacle::Empty)?;
-    let have_one_size = draw.colours.iter().flatten().chain(&draw.depth).all(|view| size_of(view) == size);
+    let have_one_size = draw
+        .colours
+        .iter()
+        .flatten()
+        .chain(&draw.depth)
+        .all(|view| size_of(view) == size);
     if scissor != [0, 0, size[0].into(), size[1].into()] || !have_one_size {
         keys.insert("scissor".into(), scissor.to_vec().into());
     }
@@ -201,7 +221,8 @@ fn viewport_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Resul
 /// The x, y, width and height of what two rectangles have in common, if that is anything.
 fn intersection(a: PixelRectangle, b: PixelRectangle) -> Option<[i64; 4]> {
     let along = |axis: usize| {
-        let end = |rectangle: PixelRectangle| i64::from(rectangle.offset[axis]) + i64::from(rectangle.size[axis]);
+        let end =
+            |rectangle: PixelRectangle| i64::from(rectangle.offset[axis]) + i64::from(rectangle.size[axis]);
         let start = i64::from(a.offset[axis].max(b.offset[axis]));
         let length = end(a).min(end(b)) - start;
         (length > 0).then_some([start, length])
@@ -214,13 +235,19 @@ fn intersection(a: PixelRectangle, b: PixelRectangle) -> Option<[i64; 4]> {
 /// The settings of a draw that a bench file lacks, and that change only some draws.
 pub fn approximated(stages: &LiftedStages, draw: &DrawDescription) -> Vec<&'static str> {
     let raster = &draw.state.raster;
-    let has_flat_inputs = stages.get(Stage::Fragment).is_some_and(|stage| stage.shader.parsed.has_flat_variables());
+    let has_flat_inputs = stages
+        .get(Stage::Fragment)
+        .is_some_and(|stage| stage.shader.parsed.has_flat_variables());
     let settings = [
         (raster.provokes_last && has_flat_inputs, "flat values from a primitive's last vertex"),
         (raster.clips_depth == Some(raster.clamps_depth), "depth clipping apart from depth clamping"),
         (draws_lines(draw) && (raster.line_mode != 0 || raster.stipples_lines), "line mode or stipple"),
     ];
-    settings.into_iter().filter(|(is_on, _)| *is_on).map(|(_, setting)| setting).collect()
+    settings
+        .into_iter()
+        .filter(|(is_on, _)| *is_on)
+        .map(|(_, setting)| setting)
+        .collect()
 }
 
 #[cfg(test)]
@@ -233,8 +260,18 @@ mod tests {
     #[test]
     fn the_lists_are_in_the_order_of_vulkans_numbers() {
         assert!(FACTORS.iter().enumerate().all(|(number, &factor)| factor as usize == number));
-        assert!(OPERATIONS.iter().enumerate().all(|(number, &operation)| operation as usize == number));
-        assert!(TOPOLOGIES.iter().enumerate().all(|(number, &topology)| topology as usize == number));
+        assert!(
+            OPERATIONS
+                .iter()
+                .enumerate()
+                .all(|(number, &operation)| operation as usize == number)
+        );
+        assert!(
+            TOPOLOGIES
+                .iter()
+                .enumerate()
+                .all(|(number, &topology)| topology as usize == number)
+        );
         assert!(CULLS.iter().enumerate().all(|(number, &cull)| cull as usize == number));
     }
 
