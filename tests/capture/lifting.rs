@@ -381,9 +381,9 @@ fn pointers_are_followed_from_push_constants_and_refused_inside_buffers() {
     // What was asked for by name has to be done.
     let refused = capture("--lift stored --lift direct#2 --lift drect", &program, 2).said;
     refused.complains_of(&[
-        "stored#1: not lifted",
+        "stored: not lifted",
         "its last call was number 1",
-        "drect: no compute pipeline has that name",
+        "drect: no pipeline has that name",
     ]);
 }
 

@@ -6,9 +6,11 @@ mod common;
 mod draws;
 mod gpu;
 mod harm;
+mod lifted_draws;
 mod lifting;
 mod safety;
 mod saving;
+mod scene;
 mod submitting;
 
 use std::ffi::OsStr;

@@ -49,6 +49,9 @@ impl Gpu {
             | Usage::UNIFORM_BUFFER
             | Usage::UNIFORM_TEXEL_BUFFER
             | Usage::INDIRECT_BUFFER
+            | Usage::VERTEX_BUFFER
+            | Usage::INDEX_BUFFER
+            | Usage::TRANSFER_DST
             | Usage::SHADER_DEVICE_ADDRESS;
         let info = vk::BufferCreateInfo::default().size(4 * count as u64).usage(usage);
         self.keep(unsafe { self.device.create_buffer(&info, None) }, ash::Device::destroy_buffer)
