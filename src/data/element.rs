@@ -39,9 +39,11 @@ impl ElementType {
     pub const U32: Self = Self::Plain(Numeric::Uint, 32);
     pub const UNORM8: Self = Self::Plain(Numeric::Unorm, 8);
 
-    /// The type of a format's channels.
+    /// The type of a format's channels. Compressed blocks are only bytes.
     pub fn of(format: TexelFormat) -> Self {
-        if format.is_plain() {
+        if format.is_compressed() {
+            Self::Bytes
+        } else if format.is_plain() {
             Self::Plain(format.numeric, format.channels[0].bits)
         } else {
             Self::Packed(format)

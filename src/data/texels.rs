@@ -153,7 +153,7 @@ mod tests {
 
         #[test]
         fn every_finite_texel_of_every_packed_format_survives_a_round_trip(texel: u32) {
-            for format in TexelFormat::all().filter(|format| !format.is_plain()) {
+            for format in TexelFormat::all().filter(|format| !format.is_plain() && !format.is_compressed()) {
                 let values = |texel| -> Vec<f64> {
                     (0..format.channels.len()).map(|channel| unpack(format, texel, channel)).collect()
                 };

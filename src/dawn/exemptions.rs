@@ -4,8 +4,9 @@ use crate::plan::draw::{
     BlendFactor, ColourTarget, Cull, Draw, PolygonMode, RasterState, Topology, VertexStream,
 };
 use crate::plan::{
-    Access, Binding, Coordinates, Draft, Filter, Init, KernelSource, Language, Numeric, Pass, PipelineRecipe,
-    Plan, Reduction, ResourceId, ResourceShape, ResourceView, Sampler, Step, TexelFormat, Wrap,
+    Access, Binding, Coordinates, Draft, Filter, Image, Init, KernelSource, Language, Numeric, Pass,
+    PipelineRecipe, Plan, Reduction, ResourceId, ResourceShape, ResourceView, Sampler, Step, TexelFormat,
+    Wrap,
 };
 use crate::shader::{builtin, compile};
 
@@ -119,6 +120,14 @@ pub fn needed_features(plan: &Plan) -> Vec<&'static str> {
         if image.usage.sampled && !image.swizzle.is_identity() {
             features.push("texture-component-swizzle");
         }
+        match (image.format.name.split('-').next(), image.dimensions) {
+            _ if !image.format.is_compressed() => {}
+            (Some("etc2" | "eac"), _) => features.push("texture-compression-etc2"),
+            (Some("astc"), 3) => features.push("texture-compression-astc-sliced-3d"),
+            (Some("astc"), _) => features.push("texture-compression-astc"),
+            (_, 3) => features.push("texture-compression-bc-sliced-3d"),
+            _ => features.push("texture-compression-bc"),
+        }
     }
     features
 }
@@ -196,12 +205,24 @@ fn resource_exemption(draft: &Draft, id: ResourceId) -> Option<String> {
         ResourceShape::Image(image) if image.format.is_depth() && has_contents => {
             "is depth with contents, which WebGPU cannot upload".into()
         }
+        ResourceShape::Image(image) if ends_inside_a_block(image) => {
+            "is no whole number of compressed blocks, which WebGPU requires".into()
+        }
         ResourceShape::Image(image) if image.dimensions == 1 && image.mips + image.layers > 2 => {
             "is a 1D image with mips or layers, which WebGPU lacks".into()
         }
         ResourceShape::Sampler(sampler) => sampler_exemption(sampler)?.into(),
         _ => return None,
     })
+}
+
+/// Whether the first level of a compressed image has only a part of its last block, across or down.
+fn ends_inside_a_block(image: Image) -> bool {
+    let block = image.format.block.unwrap_or([1, 1]);
+    block
+        .into_iter()
+        .zip(image.size)
+        .any(|(texels, side)| !side.is_multiple_of(texels))
 }
 
 /// Why WebGPU cannot have a sampler. The text follows the sampler's name.

@@ -16,8 +16,8 @@ use crate::message::Message;
 use crate::node::{DAWN_VERSION, DawnDevice, NodeRunner, Toggles};
 use crate::plan::reflection::{DescriptorKind, ImageType};
 use crate::plan::{
-    Constants, Contents, Device, Executor, InitialFill, Inspection, KernelSource, Limits, Module, Pass,
-    PassKind, Plan, PlanId, ResourceId, Sample, Words,
+    Constants, Contents, Device, Executor, Image, InitialFill, Inspection, KernelSource, Limits, Module,
+    Pass, PassKind, Plan, PlanId, ResourceId, Sample, Words,
 };
 use crate::results::Adapter;
 use crate::shader::compile;
@@ -205,7 +205,10 @@ impl Executor for DawnExecutor {
             let declared = &mut serialised["resources"][index];
             declared["bytes"] = resource.shape.bytes().into();
             declared["data_bytes"] = bytes.len().into();
-            declared["texel_bytes"] = resource.shape.image().map(|image| image.format.texel_bytes).into();
+            if let Some(Image { format, .. }) = resource.shape.image() {
+                let [width, height] = format.block.unwrap_or([1, 1]);
+                declared["block"] = json!({ "width": width, "height": height, "bytes": format.texel_bytes });
+            }
         }
         let request = json!({ "id": id, "plan": serialised, "launches": launches });
         self.call("load", request, data, "loading a plan")?;

@@ -1,4 +1,4 @@
-//! The uncompressed formats of texels and vertex attributes.
+//! The formats of texels and vertex attributes.
 //!
 //! There is no table of them here: Vulkan's name for each format spells out its layout, so the layouts are parsed from
 //! those names.
@@ -12,22 +12,27 @@ use super::reflection::Scalar;
 /// The values of `VkFormat` that are neither compressed nor in planes.
 const VULKAN_FORMATS: [std::ops::RangeInclusive<i32>; 3] =
     [1..=130, 1_000_340_000..=1_000_340_001, 1_000_470_000..=1_000_470_001];
+/// The values of `VkFormat` for BC, ETC2, EAC and ASTC.
+const COMPRESSED_FORMATS: std::ops::RangeInclusive<i32> = 131..=184;
+/// How the names start of the compressed formats whose blocks have 8 bytes. The others have 16.
+const HALF_SIZE_BLOCKS: [&str; 4] = ["bc1", "bc4", "etc2-rgb8", "eac-r11"];
 /// The order in which shaders and files have a texel's channels.
 const CHANNEL_ORDER: &str = "rgbads";
 /// WebGPU's texture formats whose channels are packed or out of order.
 const PACKED_IN_WEBGPU: [&str; 6] =
     ["bgra8unorm", "bgra8unorm-srgb", "rgb10a2unorm", "rgb10a2uint", "rg11b10ufloat", "rgb9e5ufloat"];
 
-/// The layout of each of the [`VULKAN_FORMATS`].
+/// The layout of each of the [`VULKAN_FORMATS`] and [`COMPRESSED_FORMATS`].
 static LAYOUTS: LazyLock<Vec<FormatLayout>> = LazyLock::new(|| {
     VULKAN_FORMATS
         .into_iter()
         .flatten()
         .filter_map(FormatLayout::from_vulkan)
+        .chain(COMPRESSED_FORMATS.filter_map(FormatLayout::compressed))
         .collect()
 });
 
-/// An uncompressed format, which dereferences to its [`FormatLayout`]. It is written by WebGPU's name, or by one made
+/// A format, which dereferences to its [`FormatLayout`]. It is written by WebGPU's name, or by one made
 /// in the same way. Vulkan's name is read too.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(try_from = "String", into = "String")]
@@ -69,11 +74,14 @@ pub struct FormatLayout {
     pub number: i32,
     pub numeric: Numeric,
     /// The channels that hold values, in [`CHANNEL_ORDER`]. Of depth with a stencil, only the depth is read and
-    /// written.
+    /// written. vkarms does not decode a compressed format, so that has one channel, which stands for a block's bytes.
     pub channels: Vec<Channel>,
     /// The exponent that the channels share, if there is one.
     pub exponent: Option<Channel>,
+    /// The size of one texel, or in a compressed format of one block.
     pub texel_bytes: u64,
+    /// The width and height of a block in texels, if the format is compressed.
+    pub block: Option<[u32; 2]>,
     pub has_stencil: bool,
 }
 
@@ -116,6 +124,43 @@ impl FormatLayout {
             vulkan_name,
             number,
             numeric,
+            block: None,
+        })
+    }
+
+    /// Parses the layout of a compressed `VkFormat` from its name, such as `ASTC_8X5_SRGB_BLOCK`.
+    fn compressed(number: i32) -> Option<Self> {
+        let vulkan_name = format!("{:?}", ash::vk::Format::from_raw(number)).to_lowercase();
+        let words: Vec<_> = vulkan_name.strip_suffix("_block")?.split('_').collect();
+        let (last_word, words) = words.split_last()?;
+        let (numeric, webgpu_suffix) = Numeric::from_vulkan_word(last_word)?;
+
+        let mut block = [4, 4];
+        let stem = match *words {
+            ["astc", size] => {
+                let (width, height) = size.split_once('x')?;
+                block = [width.parse().ok()?, height.parse().ok()?];
+                format!("astc-{size}-")
+            }
+            ["bc1", channels] => format!("bc1-{channels}-"),
+            ["bc4"] => "bc4-r-".into(),
+            ["bc5"] => "bc5-rg-".into(),
+            ["bc6h"] => "bc6h-rgb-".into(),
+            [family] => format!("{family}-rgba-"),
+            [family, fields] => format!("{family}-{}", spell_fields(&parse_fields(fields)?)),
+            _ => return None,
+        };
+        let is_half_size = HALF_SIZE_BLOCKS.iter().any(|start| stem.starts_with(start));
+        Some(Self {
+            name: stem + webgpu_suffix,
+            number,
+            numeric,
+            channels: vec![Channel { letter: 'r', shift: 0, bits: 8 }],
+            exponent: None,
+            texel_bytes: if is_half_size { 8 } else { 16 },
+            block: Some(block),
+            has_stencil: false,
+            vulkan_name,
         })
     }
 }
@@ -210,6 +255,10 @@ impl TexelFormat {
         Self::from_name(&format!("{channels}{webgpu_suffix}"))
     }
 
+    pub fn is_compressed(self) -> bool {
+        self.block.is_some()
+    }
+
     pub fn is_depth(self) -> bool {
         self.channels[0].letter == 'd'
     }
@@ -224,6 +273,9 @@ impl TexelFormat {
 
     /// Whether WebGPU has textures of this format whose texels can be copied.
     pub fn is_in_webgpu(self) -> bool {
+        if self.is_compressed() {
+            return !self.name.starts_with("bc1-rgb-");
+        }
         if PACKED_IN_WEBGPU.contains(&self.name.as_str()) {
             return true;
         }
@@ -253,8 +305,8 @@ impl Default for TexelFormat {
 /// The error for a name that no [`TexelFormat`] has.
 #[derive(Debug, thiserror::Error)]
 #[error(
-    "`{name:.60}` is no uncompressed format; use WebGPU's or Vulkan's name, such as \
-     rgba8unorm, rg16float, r32uint, depth32float or R5G6B5_UNORM_PACK16"
+    "`{name:.60}` is no format; use WebGPU's or Vulkan's name, such as \
+     rgba8unorm, rg16float, r32uint, depth32float, bc7-rgba-unorm or R5G6B5_UNORM_PACK16"
 )]
 pub struct UnknownTexelFormat {
     name: String,
@@ -286,7 +338,10 @@ mod tests {
 
     #[test]
     fn both_names_give_one_format() {
-        assert_eq!(TexelFormat::all().count(), VULKAN_FORMATS.into_iter().flatten().count());
+        assert_eq!(
+            TexelFormat::all().count(),
+            VULKAN_FORMATS.into_iter().flatten().chain(COMPRESSED_FORMATS).count()
+        );
         for (vulkan, ours, bytes, in_webgpu) in [
             ("VK_FORMAT_R8G8B8A8_SRGB", "rgba8unorm-srgb", 4, true),
             ("A8B8G8R8_UNORM_PACK32", "rgba8unorm", 4, true),
@@ -297,9 +352,24 @@ mod tests {
             ("R32G32B32_SFLOAT", "rgb32float", 12, false),
             ("D32_SFLOAT", "depth32float", 4, true),
             ("D24_UNORM_S8_UINT", "depth24unorm-stencil8", 4, false),
+            ("BC1_RGB_UNORM_BLOCK", "bc1-rgb-unorm", 8, false),
+            ("BC1_RGBA_SRGB_BLOCK", "bc1-rgba-unorm-srgb", 8, true),
+            ("BC3_UNORM_BLOCK", "bc3-rgba-unorm", 16, true),
+            ("BC4_SNORM_BLOCK", "bc4-r-snorm", 8, true),
+            ("BC5_UNORM_BLOCK", "bc5-rg-unorm", 16, true),
+            ("BC6H_SFLOAT_BLOCK", "bc6h-rgb-float", 16, true),
+            ("BC6H_UFLOAT_BLOCK", "bc6h-rgb-ufloat", 16, true),
+            ("BC7_SRGB_BLOCK", "bc7-rgba-unorm-srgb", 16, true),
+            ("ETC2_R8G8B8_UNORM_BLOCK", "etc2-rgb8unorm", 8, true),
+            ("ETC2_R8G8B8A1_SRGB_BLOCK", "etc2-rgb8a1unorm-srgb", 8, true),
+            ("ETC2_R8G8B8A8_UNORM_BLOCK", "etc2-rgba8unorm", 16, true),
+            ("EAC_R11_SNORM_BLOCK", "eac-r11snorm", 8, true),
+            ("EAC_R11G11_UNORM_BLOCK", "eac-rg11unorm", 16, true),
+            ("VK_FORMAT_ASTC_12x10_SRGB_BLOCK", "astc-12x10-unorm-srgb", 16, true),
         ] {
             let format = TexelFormat::from_name(vulkan).unwrap();
             assert_eq!(TexelFormat::from_name(ours), Some(format));
+            assert_eq!(TexelFormat::from_vulkan(format.number), Some(format));
             assert_eq!((format.texel_bytes, format.is_in_webgpu()), (bytes, in_webgpu), "{ours}");
         }
     }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::TexelFormat;
 
 /// An image's format, size and usage. When it is written or read back, its bytes are its mip levels from the largest.
-/// Each level has its layers in turn, as packed rows from the top.
+/// Each level has its layers in turn, as packed rows of texels or of compressed blocks, from the top.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub format: TexelFormat,
@@ -61,12 +61,13 @@ impl Image {
 
     /// The size of one mip level, with all its layers.
     pub fn level_bytes(&self, mip: u32) -> u64 {
-        let layer_bytes = self
-            .size_of(mip)
+        let [width, height, depth] = self.size_of(mip);
+        let [block_width, block_height] = self.format.block.unwrap_or([1, 1]);
+        let counts = [width.div_ceil(block_width), height.div_ceil(block_height), depth, self.layers];
+        counts
             .map(u64::from)
             .into_iter()
-            .fold(self.format.texel_bytes, u64::saturating_mul);
-        layer_bytes.saturating_mul(self.layers.into())
+            .fold(self.format.texel_bytes, u64::saturating_mul)
     }
 
     /// The size of all the mip levels before this one.
@@ -129,5 +130,18 @@ impl TryFrom<String> for Swizzle {
 impl From<Swizzle> for String {
     fn from(swizzle: Swizzle) -> Self {
         swizzle.0.iter().collect()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_level_of_blocks_is_rounded_up_on_each_axis() {
+        let format = TexelFormat::from_name("astc-8x5-unorm").unwrap();
+        let image = Image { mips: 5, layers: 2, ..Image::new(format, 2, [17, 11, 1]) };
+        let blocks = [3 * 3, 1, 1, 1, 1];
+        assert_eq!([0, 1, 2, 3, 4].map(|mip| image.level_bytes(mip)), blocks.map(|count| count * 2 * 16));
     }
 }

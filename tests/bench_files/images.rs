@@ -44,7 +44,7 @@ fn every_shape_and_sampler_gives_the_same_natively_and_in_dawn() {
         ("\"sky\", \"volume\"", "\"chain\", \"volume\"", 2, "is a cube, but `chain` is 2x2 with 1 layer"),
         ("size = [3],", "size = [3, 1],", 2, "has 1 dimensions, but `line` is 3x1"),
         ("mips = true", "mips = 3", 2, "has at most 2 levels"),
-        ("r8uint", "bc7-rgba-unorm", 2, "no uncompressed format"),
+        ("r8uint", "bc8-rgba-unorm", 2, "is no format"),
     ]);
     project
         .edit("bench.toml", "r8uint", "rgb64uint")

@@ -3,6 +3,7 @@
 mod blind;
 #[path = "../common/mod.rs"]
 mod common;
+mod compressed;
 mod data;
 mod draw_state;
 mod draws;

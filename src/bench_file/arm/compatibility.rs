@@ -73,6 +73,11 @@ impl PassAssembler<'_, '_, '_> {
 
         let is_storage =
             matches!(descriptor.kind, DescriptorKind::StorageImage | DescriptorKind::StorageTexelBuffer);
+        if is_storage && format.is_compressed() {
+            let problem =
+                format!("is a storage image, but `{name}` is {format}; give it an uncompressed `format`");
+            return Err(self.binding_error(descriptor, &problem));
+        }
         if let Some(wanted) = qualifier
             && is_storage
             && wanted != format

@@ -225,6 +225,10 @@ impl PassAssembler<'_, '_, '_> {
         let image = self.store.image(&view);
         image.usage.attachment = true;
 
+        if image.format.is_compressed() {
+            let problem = format!("{name} is {}, which cannot be drawn into", image.format);
+            return Err(self.scope.error(name, format!("{problem}; give it an uncompressed `format`")));
+        }
         let is_stencil = image.format.channels[0].letter == 's';
         if image.dimensions != 2 || view.layers.len() > 1 || is_stencil {
             let remedy = format!(

@@ -336,8 +336,10 @@ impl PassAssembler<'_, '_, '_> {
                     None => "nothing".into(),
                 };
                 let problem = format!("location {location} takes {reads}, which `{name}` does not hold");
-                return Err(scope
-                    .error(place, format!("{problem}; change its type, or give the attribute a `format`")));
+                return Err(scope.error(
+                    place,
+                    format!("{problem}; change its type, or give the attribute an uncompressed `format`"),
+                ));
             };
             let offset = offset.unwrap_or(next_offset);
             next_offset = offset.saturating_add(format.texel_bytes as u32);
@@ -371,6 +373,9 @@ fn attribute_format(
     input: Option<(Scalar, u32)>,
 ) -> Option<TexelFormat> {
     let stated = given.or(array.format);
+    if stated.is_some_and(TexelFormat::is_compressed) {
+        return None;
+    }
     let Some((scalar, components)) = input else { return stated };
     let format = stated.or_else(|| implied_format(array.element, scalar, components))?;
     format.numeric.suits(scalar).then_some(format)

@@ -83,6 +83,20 @@ impl DataEntry<'_> {
         array: &BenchArray,
         file: FileContents,
     ) -> Result<Fill> {
+        if array.format.is_some_and(TexelFormat::is_compressed) {
+            if file.bytes.len() != array.count {
+                let source = self.describe_source(place)?;
+                let problem = format!(
+                    "{source} has {} bytes, but `{}` has {}",
+                    file.bytes.len(),
+                    array.name,
+                    array.count
+                );
+                let remedy = "give it the raw blocks of every level, with no header";
+                return Err(self.scope.error(place, format!("{problem}; {remedy}")));
+            }
+            return Ok(Fill::File(file.bytes));
+        }
         if let Some(image) = array.shape.image().filter(|image| image.mips > 1) {
             let first_level_count = image.texels_before(1) as usize * array.channels();
             if array.element.count(file.bytes.len()) == first_level_count {

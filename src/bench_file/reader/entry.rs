@@ -35,6 +35,14 @@ impl DataEntry<'_> {
     /// an image's keys, and the reverse.
     pub fn element_and_format(&self) -> Result<(ElementType, Option<TexelFormat>)> {
         let data = self.data;
+        if let Some(format) = data.format.filter(|format| format.is_compressed())
+            && (data.output || !self.is_image())
+        {
+            let remedy = "give a buffer or an output an uncompressed `format`";
+            return Err(
+                self.error(format!("is {format}, which is only for images that are sampled; {remedy}"))
+            );
+        }
         if self.is_image() {
             if data.element.is_some()
                 || data.count.is_some()

@@ -114,7 +114,7 @@ impl DataEntry<'_> {
         limits
             .check_memory(array.shape.bytes())
             .map_err(|error| scope.misfit(self.name, error))?;
-        array.count = image.texels_before(image.mips) as usize * array.channels();
+        array.count = array.element.count(image.bytes_before(image.mips) as usize);
         Ok(())
     }
 }

@@ -10,8 +10,9 @@ import { Failure } from './device.js';
  *   address: Wrap | Wrap[], min_lod?: number, max_lod: number | null, compare: GPUCompareFunction | null,
  *   anisotropy: number }} SamplerShape
  * @typedef {{ name: string, shape: { kind: 'buffer' } | ImageShape | SamplerShape, init: string, output: boolean,
- *   borrowed: number | null, bytes: number, data_bytes: number, texel_bytes: number }} Declared
- * @typedef {{ buffer?: GPUBuffer, image?: GPUTexture, sampler?: GPUSampler, bytes: number, texelBytes: number }} Resource
+ *   borrowed: number | null, bytes: number, data_bytes: number, block: Block }} Declared
+ * @typedef {{ width: number, height: number, bytes: number }} Block One texel of an image, or one compressed block.
+ * @typedef {{ buffer?: GPUBuffer, image?: GPUTexture, sampler?: GPUSampler, bytes: number, block: Block }} Resource
  */
 
 /** A fill copies from a buffer of this size, which holds the longest row of an image. */
@@ -29,8 +30,8 @@ const DIMENSIONS = /** @type {const} */ (['1d', '2d', '3d']);
  * @param {Uint8Array} data The first contents; what follows them is zero.
  * @returns {Resource}
  */
-export function create(device, { name: label, shape, bytes, texel_bytes: texelBytes }, data) {
-  if (shape.kind === 'sampler') return { sampler: createSampler(device, label, shape), bytes, texelBytes };
+export function create(device, { name: label, shape, bytes, block }, data) {
+  if (shape.kind === 'sampler') return { sampler: createSampler(device, label, shape), bytes, block };
   // Writes must be whole words, and whole levels.
   const padded = new Uint8Array(shape.kind === 'image' && data.length ? bytes : Math.ceil(data.length / 4) * 4);
   padded.set(data);
@@ -39,13 +40,13 @@ export function create(device, { name: label, shape, bytes, texel_bytes: texelBy
     const usage = STORAGE | UNIFORM | INDIRECT | VERTEX | INDEX | COPY_SRC | COPY_DST;
     const buffer = device.createBuffer({ label, size: bytes, usage });
     device.queue.writeBuffer(buffer, 0, padded);
-    return { buffer, bytes, texelBytes };
+    return { buffer, bytes, block };
   }
   const image = createImage(device, label, shape);
-  for (const { place, size, offset, rowBytes } of data.length ? levels(image, texelBytes) : []) {
-    device.queue.writeTexture(place, padded, { offset, bytesPerRow: rowBytes, rowsPerImage: size[1] }, size);
+  for (const { place, size, offset, rowBytes, rowsPerImage } of data.length ? levels(image, block) : []) {
+    device.queue.writeTexture(place, padded, { offset, bytesPerRow: rowBytes, rowsPerImage }, size);
   }
-  return { image, bytes, texelBytes };
+  return { image, bytes, block };
 }
 
 /**
@@ -92,15 +93,20 @@ function createImage(device, label, { format, dimensions, size: [width, height, 
 /**
  * Each level of an image, and where it starts among tightly packed rows.
  * @param {GPUTexture} texture
- * @param {number} texelBytes
+ * @param {Block} block
  */
-function* levels(texture, texelBytes) {
+function* levels(texture, block) {
   for (let mipLevel = 0, offset = 0; mipLevel < texture.mipLevelCount; mipLevel++) {
-    const size = [texture.width, texture.height, texture.depthOrArrayLayers].map((side, axis) =>
+    const [width, height, depth] = [texture.width, texture.height, texture.depthOrArrayLayers].map((side, axis) =>
       axis < 2 || texture.dimension === '3d' ? Math.max(1, side >> mipLevel) : side,
     );
-    const [rowBytes, rows] = [size[0] * texelBytes, size[1] * size[2]];
-    yield { place: { texture, mipLevel }, size, offset, rowBytes, rows };
+    const columns = Math.ceil(width / block.width);
+    const rowsPerImage = Math.ceil(height / block.height);
+    // WebGPU copies whole blocks, even where a small level has only a part of one.
+    const size = [columns * block.width, rowsPerImage * block.height, depth];
+    const rowBytes = columns * block.bytes;
+    const rows = rowsPerImage * depth;
+    yield { place: { texture, mipLevel }, size, offset, rowBytes, rows, rowsPerImage };
     offset += rowBytes * rows;
   }
 }
@@ -127,7 +133,7 @@ function copyRows(encoder, buffer, { place, size: [width, height], offset, rowBy
  */
 export function copy(encoder, { buffer, image, bytes }, to) {
   if (buffer && to.buffer) encoder.copyBufferToBuffer(buffer, 0, to.buffer, 0, Math.min(bytes, to.bytes));
-  for (const level of to.image ? levels(to.image, to.texelBytes) : []) {
+  for (const level of to.image ? levels(to.image, to.block) : []) {
     const { place, size, offset, rowBytes } = level;
     if (image) encoder.copyTextureToTexture({ ...place, texture: image }, place, size);
     else if (buffer && rowBytes % ROW_ALIGNMENT) copyRows(encoder, buffer, level, Infinity);
@@ -160,7 +166,7 @@ export function fill(device, encoder, target, word) {
   } else if (target.image?.format.startsWith('depth')) {
     clearDepth(encoder, target.image, word / 2 ** 32);
   } else if (target.image) {
-    for (const level of levels(target.image, target.texelBytes)) copyRows(encoder, buffer, level, 4);
+    for (const level of levels(target.image, target.block)) copyRows(encoder, buffer, level, 4);
   }
 }
 
@@ -187,13 +193,13 @@ function clearDepth(encoder, image, depthClearValue) {
  * @param {number} start
  * @param {number} end
  */
-export async function read(device, { buffer, image, bytes, texelBytes }, start, end) {
+export async function read(device, { buffer, image, bytes, block }, start, end) {
   if (buffer) {
     const [encoder, length] = [device.createCommandEncoder(), Math.min(end, bytes) - start];
     return readBack(device, encoder, length, (staging) => encoder.copyBufferToBuffer(buffer, start, staging, 0, length));
   }
   const packed = new Uint8Array(bytes);
-  for (const { place, size, offset, rowBytes, rows } of image ? levels(image, texelBytes) : []) {
+  for (const { place, size, offset, rowBytes, rows } of image ? levels(image, block) : []) {
     const [encoder, bytesPerRow] = [device.createCommandEncoder(), Math.ceil(rowBytes / ROW_ALIGNMENT) * ROW_ALIGNMENT];
     const spaced = await readBack(device, encoder, bytesPerRow * rows, (staging) =>
       encoder.copyTextureToBuffer(place, { buffer: staging, bytesPerRow, rowsPerImage: size[1] }, size),
