@@ -186,7 +186,10 @@ pub struct CopyPlan {
 #[derive(Serialize, Deserialize)]
 pub enum Transfer {
     /// Copies a range of a buffer to the offset `destination`.
-    Buffer { span: BufferSpan, destination: u64 },
+    Buffer {
+        span: BufferSpan,
+        destination: u64,
+    },
     /// Copies each mip level of a view to its offset in `destinations`.
     Image {
         view: ImageViewDescription,
@@ -194,4 +197,20 @@ pub enum Transfer {
         /// All the aspects of the image's format, which may be more than the view has.
         format_aspects: u32,
     },
+    Samples(SampleTransfer),
+}
+
+/// The width and height of the workgroups that read samples.
+pub const SAMPLE_GROUP_SIDE: u32 = 8;
+
+/// Reads one layer of a multisampled image into `bytes` bytes at the offset `destination`.
+#[derive(Serialize, Deserialize)]
+pub struct SampleTransfer {
+    pub view: ImageViewDescription,
+    pub format_aspects: u32,
+    pub destination: u64,
+    pub bytes: u64,
+    /// A compute shader with the image at binding 0 and those bytes at binding 1. It runs a thread for each texel in x
+    /// and y, and for each sample in z.
+    pub shader: Vec<u32>,
 }

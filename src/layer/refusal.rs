@@ -25,6 +25,10 @@ pub enum LayerRefusal {
     NotOneDraw,
     /// A buffer has to be kept alive for the copies, but is sparse, imported from the host, or already without memory.
     MemoryCannotBeKept,
+    /// Reading a multisampled image would displace descriptors that the layer cannot bind again.
+    ComputeDescriptorsInUse,
+    /// The device cannot run the shader that reads a multisampled image.
+    SamplesUnreadable,
     /// The layer could not get memory for the copies.
     NoRoom,
 }
@@ -44,6 +48,12 @@ impl Display for LayerRefusal {
             Self::MemoryCannotBeKept => f.write_str(
                 "the program may take away the memory of a buffer that its shader does not have to use",
             ),
+            Self::ComputeDescriptorsInUse => f.write_str(
+                "reading its multisampled images would displace descriptors that the program has pushed for dispatches",
+            ),
+            Self::SamplesUnreadable => {
+                f.write_str("the device cannot read so large a multisampled image; try a smaller window")
+            }
             Self::NoRoom => f.write_str(
                 "there was no room for its data beside the others'; lift it alone, or raise --lift-limit",
             ),
@@ -103,7 +113,7 @@ pub enum LiftObstacle {
     UncopyableBuffer,
     UncopyableImage,
     ImageReadByOtherQueue,
-    Multisampled,
+    MultisampledArray,
     StencilOrPlane,
     /// A 2D view of a 3D image, or a view of an image whose compressed blocks may be viewed as texels.
     SliceOrBlockView,
@@ -131,7 +141,7 @@ impl Display for LiftObstacle {
             Self::ImageReadByOtherQueue => {
                 "is an image that another queue may be reading, and copying it would change its layout"
             }
-            Self::Multisampled => "is multisampled, which no image of a bench file is",
+            Self::MultisampledArray => "is a multisampled image with several layers",
             Self::StencilOrPlane => "is a stencil or a plane, which a bench file cannot declare",
             Self::SliceOrBlockView => {
                 "is a slice of a 3D image or the blocks of a compressed one, which a bench file cannot declare"

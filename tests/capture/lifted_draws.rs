@@ -7,7 +7,7 @@ use std::process::Command;
 use ash::vk;
 
 use crate::common::Expect;
-use crate::gpu::{Gpu, Recipe, STORAGE, binding};
+use crate::gpu::{COMPUTE, Gpu, Recipe, STORAGE, binding};
 use crate::scene::{PICTURE, PassStyle, Scene, SceneOptions};
 use crate::{Captured, capture, program, validated};
 
@@ -73,6 +73,72 @@ fn a_draw_in_the_middle_of_a_render_pass_needs_all_that_is_lifted() {
 fn an_indirect_draw_lifts_under_dynamic_rendering() {
     let captured = lift_scene(SceneOptions { is_indirect: true, ..SceneOptions::new(PassStyle::Dynamic) });
     assert!(captured.words("captured/strip/target.expect.bin") == captured.words(PICTURE));
+}
+
+/// Asserts that the mean of the last draw's samples is the picture that the program resolved.
+fn lift_multisampled_scene(style: PassStyle) {
+    let captured =
+        lift_scene(SceneOptions { samples: vk::SampleCountFlags::TYPE_4, ..SceneOptions::new(style) });
+    let samples = std::fs::read(captured.path("captured/strip/target.expect.bin")).unwrap();
+    let picture = std::fs::read(captured.path(PICTURE)).unwrap();
+    let mut edges = 0;
+    for (index, &resolved) in picture.iter().enumerate() {
+        let values = [0, 1, 2, 3].map(|sample| f64::from(samples[sample * picture.len() + index]));
+        assert!(
+            (values.iter().sum::<f64>() / 4.0 - f64::from(resolved)).abs() <= 1.0,
+            "{values:?} {resolved}"
+        );
+        edges += usize::from(values != [values[0]; 4]);
+    }
+    assert!(edges > 100, "{edges}");
+}
+
+#[test]
+fn each_sample_of_a_transient_target_is_lifted() {
+    lift_multisampled_scene(PassStyle::Object);
+}
+
+#[test]
+fn each_sample_is_lifted_under_dynamic_rendering() {
+    lift_multisampled_scene(PassStyle::Dynamic);
+}
+
+#[test]
+fn reading_samples_leaves_the_programs_dispatches_alone() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let source = "layout(set = 1, binding = 0) buffer Words { uint words[]; };
+            void main() { words[gl_GlobalInvocationID.x] += 1; }";
+        let kernel = gpu.kernel(
+            "add",
+            source,
+            Recipe { sets: &[&[], &[binding(0, STORAGE, 1)]], ..Recipe::default() },
+        );
+        let words = gpu.buffer([0; 64]);
+        let set = gpu.set(kernel.sets[1]);
+        let whole = [words.whole()];
+        let write = vk::WriteDescriptorSet::default()
+            .dst_set(set)
+            .descriptor_type(STORAGE)
+            .buffer_info(&whole);
+        gpu.device.update_descriptor_sets(&[write], &[]);
+        let scene = Scene::new(
+            &gpu,
+            SceneOptions { samples: vk::SampleCountFlags::TYPE_4, ..SceneOptions::new(PassStyle::Object) },
+        );
+        let picture = gpu.buffer([0; 64 * 64]);
+        gpu.run(|commands| {
+            gpu.device.cmd_bind_pipeline(commands, COMPUTE, kernel.raw);
+            gpu.device
+                .cmd_bind_descriptor_sets(commands, COMPUTE, kernel.layout, 1, &[set], &[]);
+            gpu.dispatch(commands);
+            scene.record(commands, picture.raw, |commands| scene.draw_sky(commands));
+            gpu.dispatch(commands);
+        });
+        assert_eq!(words.words(), [2; 64]);
+    }));
+    let captured = capture("--lift sky", &program, 0);
+    captured.verifies(captured.named("lifted", "sky"));
 }
 
 #[test]

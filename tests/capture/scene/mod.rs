@@ -53,12 +53,20 @@ impl<'a> Scene<'a> {
     /// Runs one render pass with the commands of `draws`, and saves the picture.
     pub fn render(&self, draws: impl FnOnce(vk::CommandBuffer)) {
         let picture = self.gpu.buffer(vec![0; (SIZE.width * SIZE.height) as usize]);
-        self.gpu.run(|commands| {
-            self.targets.begin(self.gpu, commands);
-            draws(commands);
-            self.targets.end(self.gpu, commands, picture.raw);
-        });
+        self.gpu.run(|commands| self.record(commands, picture.raw, draws));
         std::fs::write(PICTURE, bytemuck::cast_slice(&picture.words())).unwrap();
+    }
+
+    /// Records one render pass with the commands of `draws`, and a copy of the picture into a buffer.
+    pub fn record(
+        &self,
+        commands: vk::CommandBuffer,
+        picture: vk::Buffer,
+        draws: impl FnOnce(vk::CommandBuffer),
+    ) {
+        self.targets.begin(self.gpu, commands);
+        draws(commands);
+        self.targets.end(self.gpu, commands, picture);
     }
 
     pub fn draw_all(&self, commands: vk::CommandBuffer) {

@@ -170,7 +170,8 @@ impl SceneTargets {
             texture: texture(gpu),
         };
         if options.samples != ONE_SAMPLE {
-            targets.colour = image(COLOUR, options.samples, ImageUsageFlags::COLOR_ATTACHMENT);
+            let usage = ImageUsageFlags::COLOR_ATTACHMENT | ImageUsageFlags::TRANSIENT_ATTACHMENT;
+            targets.colour = image(COLOUR, options.samples, usage);
             targets.resolved = Some(picture);
         }
         if options.style != PassStyle::Dynamic {

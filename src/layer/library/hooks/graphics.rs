@@ -43,7 +43,12 @@ hooks! {
     "vkCreateFramebuffer" (
         device: Device, info: &vk::FramebufferCreateInfo, allocator: Allocator, created: *mut vk::Framebuffer
     ) -> vk::Result
-        => |call| call.after(|state| state.add_framebuffer(*created, info));
+        => |call| {
+            let result = call.state.create_framebuffer(*info, |info| {
+                (call.next)(device, &*std::ptr::from_ref(info).cast(), allocator, created)
+            });
+            on_success(result, || call.state.add_framebuffer(*created, info))
+        };
     "vkDestroyFramebuffer" (device: Device, framebuffer: vk::Framebuffer, allocator: Allocator)
         => |call| call.before(|state| lock(&state.graphics).framebuffers.remove(&framebuffer));
 
@@ -109,6 +114,8 @@ hooks! {
         => |call| call.follow(commands, |state, lifting| {
             if point == vk::PipelineBindPoint::GRAPHICS {
                 lifting.drawing.pipeline = lock(&state.graphics).pipelines.get(&pipeline).cloned();
+            } else if point == vk::PipelineBindPoint::COMPUTE {
+                lifting.compute_binds.pipeline = Some(pipeline);
             }
         });
     "vkCmdBindVertexBuffers"

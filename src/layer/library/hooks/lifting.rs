@@ -10,6 +10,8 @@ use super::super::lifting::bindings::Bindings;
 use super::super::lifting::descriptors::Descriptors;
 use super::super::lifting::keep_alive::KeepAlive;
 use super::super::lifting::resources::{TexelView, copyable_buffer};
+use super::super::lifting::samples::SetBind;
+use super::super::recording::Recording;
 use super::super::support::{guard, lock, slice};
 use super::call::{Allocator, HookCall, HookLevel, hooks, on_success};
 
@@ -75,7 +77,7 @@ hooks! {
         => |call| {
             let info = call.state.copyable_image(*given);
             let result = (call.next)(device, &info, allocator, created);
-            on_success(result, || lock(&call.state.resources).add_image(*created, &info, (*given).usage))
+            on_success(result, || lock(&call.state.resources).add_image(*created, &info, call.state.lasting((*given).usage)))
         };
     "vkGetDeviceImageMemoryRequirements" | "vkGetDeviceImageMemoryRequirementsKHR"
         (device: Device, query: *const vk::DeviceImageMemoryRequirements, requirements: *mut c_void)
@@ -93,6 +95,10 @@ hooks! {
         => |call| {
             let mut info = *given;
             let mut usage_info = vk::ImageViewUsageCreateInfo::default();
+            let mut copies = ChainCopy::default();
+            copies.edit(&mut info.p_next, |own: &mut vk::ImageViewUsageCreateInfo| {
+                own.usage = call.state.lasting(own.usage);
+            });
             let original_usage = guard(|| lock(&call.state.resources).original_usage(info.image));
             if let Some(original_usage) = original_usage
                 && chain::find::<vk::ImageViewUsageCreateInfo>(info.p_next).is_none()
@@ -159,16 +165,24 @@ hooks! {
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, first: u32, count: u32,
         sets: *const vk::DescriptorSet, offset_count: u32, offsets: *const u32
     )
-        => |call| bind(call, commands, stages_at(point), |bindings, descriptors| {
-            bindings.bind(descriptors, first, slice(sets, count), slice(offsets, offset_count));
+        => |call| bind_sets(call, commands, stages_at(point), SetBind {
+            layout,
+            first,
+            sets: slice(sets, count).into(),
+            offsets: slice(offsets, offset_count).into(),
         });
     "vkCmdBindDescriptorSets2" | "vkCmdBindDescriptorSets2KHR"
         (commands: CommandBuffer, info: &vk::BindDescriptorSetsInfoKHR)
-        => |call| bind(call, commands, info.stage_flags, |bindings, descriptors| {
-            let offsets = slice(info.p_dynamic_offsets, info.dynamic_offset_count);
-            let sets = slice(info.p_descriptor_sets, info.descriptor_set_count);
-            bindings.bind(descriptors, info.first_set, sets, offsets);
+        => |call| bind_sets(call, commands, info.stage_flags, SetBind {
+            layout: info.layout,
+            first: info.first_set,
+            sets: slice(info.p_descriptor_sets, info.descriptor_set_count).into(),
+            offsets: slice(info.p_dynamic_offsets, info.dynamic_offset_count).into(),
         });
+    "vkCmdBindDescriptorBuffersEXT" (commands: CommandBuffer, count: u32, infos: *const c_void)
+        => |call| call.follow(commands, |_, lifting| lifting.compute_binds.is_incomplete = true);
+    "vkCmdBindResourceHeapEXT" | "vkCmdBindSamplerHeapEXT" (commands: CommandBuffer, info: *const c_void)
+        => |call| call.follow(commands, |_, lifting| lifting.compute_binds.is_incomplete = true);
     "vkCmdPushDescriptorSet" | "vkCmdPushDescriptorSetKHR" (
         commands: CommandBuffer, point: vk::PipelineBindPoint, layout: PipelineLayout, set: u32, count: u32,
         writes: *const vk::WriteDescriptorSet
@@ -237,10 +251,29 @@ fn bind<N>(
         let descriptors = lock(&state.descriptors);
         if stages.contains(vk::ShaderStageFlags::COMPUTE) {
             work(&mut lifting.compute, &descriptors);
+            lifting.compute_binds.is_incomplete |= lifting.compute.has_pushed_set();
         }
         if stages.intersects(vk::ShaderStageFlags::ALL_GRAPHICS) {
             work(&mut lifting.graphics, &descriptors);
         }
+    });
+}
+
+/// Like [`bind`], for descriptor sets.
+fn bind_sets<N>(
+    call: HookCall<N, impl FnOnce()>,
+    commands: CommandBuffer,
+    stages: vk::ShaderStageFlags,
+    given: SetBind,
+) {
+    if stages.contains(vk::ShaderStageFlags::COMPUTE) {
+        let remember = |recording: &mut Recording| {
+            recording.lifting.get_or_insert_default().compute_binds.add(given.clone())
+        };
+        guard(|| call.tracker.record(commands, remember));
+    }
+    bind(call, commands, stages, |bindings, descriptors| {
+        bindings.bind(descriptors, given.first, &given.sets, &given.offsets);
     });
 }
 

@@ -103,6 +103,10 @@ impl Bindings {
         }
     }
 
+    pub fn has_pushed_set(&self) -> bool {
+        self.sets.values().any(|set| matches!(set, BoundSet::Pushed(_)))
+    }
+
     pub fn set_push_constants(&mut self, offset: u32, bytes: &[u8]) {
         let range = offset as usize..offset as usize + bytes.len();
         self.push_constants.resize(self.push_constants.len().max(range.end), 0);

@@ -10,8 +10,10 @@ pub mod keep_alive;
 pub mod open_pass;
 pub mod pipeline_state;
 pub mod resources;
+pub mod samples;
 mod snapshot;
 mod transfers;
+mod usage;
 
 use std::sync::Arc;
 
@@ -20,6 +22,7 @@ use ash::vk;
 use self::bindings::Bindings;
 use self::candidates::LiftCandidates;
 use self::drawing::{DrawCommand, DrawingState};
+use self::samples::ComputeBinds;
 pub use self::snapshot::{CopiedCall, Snapshot};
 use super::launch::Launch;
 use super::readback::{Readback, ReadbackKind};
@@ -32,6 +35,7 @@ use crate::layer::lifting::CallWork;
 #[derive(Default)]
 pub struct LiftRecording {
     pub compute: Bindings,
+    pub compute_binds: ComputeBinds,
     pub graphics: Bindings,
     pub drawing: DrawingState,
     candidates: LiftCandidates,
@@ -75,7 +79,15 @@ pub unsafe fn before_dispatch(
 
     let description = describe::dispatch(state, launch)
         .and_then(|work| describe::call(state, recording.family, &lifting.compute, row.number, order, work));
-    let snapshot = Snapshot::plan(state, &lifting.compute, row.number, order, candidate, description)?;
+    let snapshot = Snapshot::plan(
+        state,
+        &lifting.compute,
+        &lifting.compute_binds,
+        row.number,
+        order,
+        candidate,
+        description,
+    )?;
     snapshot.record_inputs(state, recording.commands);
     Some(snapshot)
 }
@@ -93,7 +105,7 @@ pub unsafe fn before_draw(
     let row = Arc::clone(recording.bound_row(vk::PipelineBindPoint::GRAPHICS)?);
     let order = row.lift.as_ref()?;
     let is_reusable = is_reusable(recording);
-    let LiftRecording { graphics, drawing, candidates, .. } =
+    let LiftRecording { graphics, compute_binds, drawing, candidates, .. } =
         &mut **recording.lifting.get_or_insert_default();
     let size = match command {
         DrawCommand::Direct { counts, .. } => [counts.vertices, counts.instances, 0],
@@ -108,7 +120,7 @@ pub unsafe fn before_draw(
         drawing.correct_layouts(&lock(&state.resources), &mut description.bound);
         Ok(description)
     });
-    let snapshot = Snapshot::plan(state, graphics, row.number, order, candidate, description)?;
+    let snapshot = Snapshot::plan(state, graphics, compute_binds, row.number, order, candidate, description)?;
     let commands = recording.commands;
     drawing
         .pass()

@@ -8,6 +8,7 @@ use ash::vk::{self, Handle};
 use super::super::chain::{self, ChainCopy};
 use super::keep_alive::{HeldHandle, HeldObjects, KeepAlive};
 use super::open_pass::PassTarget;
+use super::usage::reading_usage;
 use crate::layer::lifting::{BufferSpan, ImageViewDescription, SamplerDescription};
 use crate::layer::refusal::{LayerRefusal, LiftObstacle};
 
@@ -252,6 +253,8 @@ impl TrackedResources {
         let aspects = vk::ImageAspectFlags::from_raw(view.aspects);
         if ![vk::ImageAspectFlags::COLOR, vk::ImageAspectFlags::DEPTH].contains(&aspects) {
             return Err(LiftObstacle::StencilOrPlane);
+        } else if view.samples > 1 && view.layers.len() > 1 {
+            return Err(LiftObstacle::MultisampledArray);
         }
         Ok(ImageViewDescription { layout: layout.as_raw(), ..view })
     }
@@ -322,9 +325,7 @@ unsafe fn describe_view(
     check_extensions(info)?;
     let range = info.subresource_range;
     let is_slice = image.image_type == vk::ImageType::TYPE_3D && info.view_type != vk::ImageViewType::TYPE_3D;
-    if image.samples != vk::SampleCountFlags::TYPE_1 {
-        return Err(LiftObstacle::Multisampled);
-    } else if !image.usage.contains(vk::ImageUsageFlags::TRANSFER_SRC) {
+    if !image.usage.contains(reading_usage(image.samples)) {
         return Err(LiftObstacle::UncopyableImage);
     } else if is_slice || image.flags.contains(vk::ImageCreateFlags::BLOCK_TEXEL_VIEW_COMPATIBLE) {
         return Err(LiftObstacle::SliceOrBlockView);

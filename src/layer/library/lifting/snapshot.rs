@@ -12,6 +12,7 @@ use super::super::support::lock;
 use super::bindings::Bindings;
 use super::candidates::{Candidate, SizeClaim};
 use super::keep_alive::KeepAlive;
+use super::samples::{ComputeBinds, SampleReader};
 use super::transfers::record_transfers;
 use crate::layer::lifting::{CallDescription, CopyPlan, LiftOrder, LiftRequest, Transfer};
 use crate::layer::protocol::{Counter, LayerRequest};
@@ -23,6 +24,7 @@ pub struct Snapshot {
     position: u64,
     plan: CopyPlan,
     lease: Lease,
+    compute_binds: ComputeBinds,
 }
 
 /// A call that has copies around it.
@@ -31,8 +33,9 @@ pub struct CopiedCall {
     /// The numbers of its row's wanted calls.
     wanted: Vec<u64>,
     claim: Option<SizeClaim>,
-    /// The objects that must outlive the copies.
-    kept_alive: Vec<Arc<KeepAlive>>,
+    readers: Vec<SampleReader>,
+    /// The program's objects that must outlive the copies.
+    _kept_alive: Vec<Arc<KeepAlive>>,
 }
 
 impl Snapshot {
@@ -42,15 +45,29 @@ impl Snapshot {
     pub unsafe fn plan(
         state: &DeviceState,
         bindings: &Bindings,
+        compute_binds: &ComputeBinds,
         row: u32,
         order: &LiftOrder,
         candidate: Candidate,
         description: Result<CallDescription, LayerRefusal>,
     ) -> Option<Self> {
         let Candidate { position, claim } = candidate;
-        let planned =
-            description.and_then(|description| Self::ask(state, bindings, order, description, position));
-        let snapshot = planned.unwrap_or_else(|reason| {
+        let prepare = |description: CallDescription| {
+            let request = LayerRequest::Lift(LiftRequest::Plan(description.clone().into()));
+            let Some(plan) = link::ask::<CopyPlan>(&request, &[]) else { return Ok(None) };
+            let kept_alive = keep_buffers_alive(state, bindings, order, &plan.before)?;
+            let lease = state.memory_pool.lease_data(plan.bytes).ok_or(LayerRefusal::NoRoom)?;
+            let readers = sample_readers(state, compute_binds, &plan, &lease)?;
+            let call = CopiedCall {
+                description,
+                wanted: order.wanted.clone(),
+                claim: None,
+                readers,
+                _kept_alive: kept_alive,
+            };
+            Ok(Some(Self { call, position, plan, lease, compute_binds: compute_binds.clone() }))
+        };
+        let snapshot = description.and_then(prepare).unwrap_or_else(|reason| {
             link::tell(&LayerRequest::Lift(LiftRequest::Refusal { row, reason }), &[]);
             None
         });
@@ -63,33 +80,41 @@ impl Snapshot {
         Some(snapshot)
     }
 
-    /// Returns `Ok(None)` if the command gives no plan.
-    unsafe fn ask(
-        state: &DeviceState,
-        bindings: &Bindings,
-        order: &LiftOrder,
-        description: CallDescription,
-        position: u64,
-    ) -> Result<Option<Self>, LayerRefusal> {
-        let request = LayerRequest::Lift(LiftRequest::Plan(description.clone().into()));
-        let Some(plan) = link::ask::<CopyPlan>(&request, &[]) else { return Ok(None) };
-
-        let kept_alive = keep_buffers_alive(state, bindings, order, &plan.before)?;
-        let lease = state.memory_pool.lease_data(plan.bytes).ok_or(LayerRefusal::NoRoom)?;
-        let call = CopiedCall { description, wanted: order.wanted.clone(), claim: None, kept_alive };
-        Ok(Some(Self { call, position, plan, lease }))
+    unsafe fn record(&self, state: &DeviceState, commands: vk::CommandBuffer, transfers: &[Transfer]) {
+        record_transfers(state, commands, transfers, &self.lease, &self.call.readers);
+        if !self.call.readers.is_empty() {
+            self.compute_binds.restore(&state.raw, commands);
+        }
     }
 
     pub unsafe fn record_inputs(&self, state: &DeviceState, commands: vk::CommandBuffer) {
-        record_transfers(state, commands, &self.plan.before, &self.lease);
+        self.record(state, commands, &self.plan.before);
     }
 
     /// Records the copies after the call, and returns the readback that will hold all the copies.
     pub unsafe fn record_outputs(self, state: &DeviceState, commands: vk::CommandBuffer) -> Readback {
-        record_transfers(state, commands, &self.plan.after, &self.lease);
+        self.record(state, commands, &self.plan.after);
         let kind = ReadbackKind::Data { call: self.call.into(), position: self.position };
         Readback { lease: self.lease.into(), kind }
     }
+}
+
+/// Creates a reader for each of a plan's transfers of samples.
+unsafe fn sample_readers(
+    state: &DeviceState,
+    compute_binds: &ComputeBinds,
+    plan: &CopyPlan,
+    lease: &Lease,
+) -> Result<Vec<SampleReader>, LayerRefusal> {
+    let mut readers = Vec::new();
+    for transfer in plan.before.iter().chain(&plan.after) {
+        let Transfer::Samples(samples) = transfer else { continue };
+        if !compute_binds.can_restore(&lock(&state.descriptors)) {
+            return Err(LayerRefusal::ComputeDescriptorsInUse);
+        }
+        readers.push(SampleReader::new(state, samples, lease).ok_or(LayerRefusal::SamplesUnreadable)?);
+    }
+    Ok(readers)
 }
 
 impl CopiedCall {

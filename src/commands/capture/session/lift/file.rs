@@ -156,26 +156,18 @@ impl<'a> LiftedFiles<'a> {
 
     /// Adds the data files of the images, and returns the `[images]` table.
     fn add_images(&mut self, layout: &LiftLayout, copied: &[u8]) -> Table {
-        let contents = |levels: &[Range<u64>]| {
-            let levels: Vec<_> = levels
-                .iter()
-                .map(|level| &copied[level.start as usize..level.end as usize])
-                .collect();
-            levels.concat().into()
-        };
-
         let mut entries = Table::new();
         for image in &layout.images {
+            let contents = |levels: &[Range<u64>]| image.contents(levels, copied).into();
             let shape = image.shape;
             let mut keys = table([
                 ("format", shape.format.to_string().into()),
                 ("size", shape.size[..shape.dimensions].to_vec().into()),
             ]);
-            if shape.mips > 1 {
-                keys.insert("mips".into(), shape.mips.into());
-            }
-            if shape.layers > 1 {
-                keys.insert("layers".into(), shape.layers.into());
+            for (key, count) in [("mips", shape.mips), ("layers", shape.layers), ("samples", shape.samples)] {
+                if count > 1 {
+                    keys.insert(key.into(), count.into());
+                }
             }
             if !shape.swizzle.is_identity() {
                 keys.insert("swizzle".into(), String::from(shape.swizzle).into());

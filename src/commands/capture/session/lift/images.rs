@@ -6,7 +6,8 @@ use ash::vk;
 
 use super::planner::CopyPlanner;
 use super::refusal::LiftRefusal;
-use crate::layer::lifting::{ImageViewDescription, Transfer};
+use super::samples;
+use crate::layer::lifting::{ImageViewDescription, SampleTransfer, Transfer};
 use crate::plan::{self, Swizzle, TexelFormat};
 
 /// An image view that the shader reaches through one descriptor, or that a draw has as an attachment.
@@ -72,7 +73,7 @@ pub fn join(
             return Err(LiftRefusal::OverlappingViews { name: name.clone() });
         }
 
-        let name = add_image(planner, images, name, view, *format, writes);
+        let name = add_image(planner, images, name, view, *format, writes)?;
         for index in parts {
             references[index] = Some(reference(&name, view, &uses[index].view));
         }
@@ -99,48 +100,66 @@ fn add_image(
     view: &ImageViewDescription,
     format: TexelFormat,
     writes: bool,
-) -> String {
+) -> Result<String, LiftRefusal> {
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let mips = view.mips.len() as u32;
     let layers = view.layers.len() as u32;
     let shape = plan::Image {
         mips,
         layers,
+        samples: view.samples,
         swizzle: swizzle(view),
         ..plan::Image::new(format, view.dimensions, size)
     };
-    let mut format_aspects = view.aspects;
-    if format.has_stencil {
-        format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
-    }
-
-    let transfer = |levels: &[Range<u64>]| Transfer::Image {
-        view: view.clone(),
-        destinations: levels.iter().map(|level| level.start).collect(),
-        format_aspects,
-    };
-
-    let before = reserve_levels(planner, &shape);
-    planner.copies.before.push(transfer(&before));
+    let (before, transfer) = plan_copy(planner, view, &shape)?;
+    planner.copies.before.push(transfer);
     let mut after = None;
     if writes {
-        let levels = reserve_levels(planner, &shape);
-        planner.copies.after.push(transfer(&levels));
+        let (levels, transfer) = plan_copy(planner, view, &shape)?;
+        planner.copies.after.push(transfer);
         after = Some(levels);
     }
 
     let name = planner.take_name(name);
     images.push(LiftedImage { name: name.clone(), shape, before, after });
-    name
+    Ok(name)
 }
 
-/// Reserves a range of the readback buffer for each mip level of an image.
-fn reserve_levels(planner: &mut CopyPlanner, shape: &plan::Image) -> Vec<Range<u64>> {
-    let mut levels = Vec::new();
-    for mip in 0..shape.mips {
-        let bytes = shape.level_bytes(mip);
-        let offset = planner.reserve(bytes);
-        levels.push(offset..offset + bytes);
+/// Reserves a range of the readback buffer for each mip level of a view. Returns those, and the transfer that fills them.
+fn plan_copy(
+    planner: &mut CopyPlanner,
+    view: &ImageViewDescription,
+    shape: &plan::Image,
+) -> Result<(Vec<Range<u64>>, Transfer), LiftRefusal> {
+    let view = view.clone();
+    let mut format_aspects = view.aspects;
+    if shape.format.has_stencil {
+        format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
     }
-    levels
+    let mut reserve = |bytes| {
+        let offset = planner.reserve(bytes);
+        offset..offset + bytes
+    };
+
+    if shape.samples == 1 {
+        let levels: Vec<_> = (0..shape.mips).map(|mip| reserve(shape.level_bytes(mip))).collect();
+        let destinations = levels.iter().map(|level| level.start).collect();
+        return Ok((levels, Transfer::Image { view, destinations, format_aspects }));
+    }
+    let bytes = samples::stored_bytes(shape);
+    let level = reserve(bytes);
+    let shader = samples::shader(shape.format).map_err(LiftRefusal::Shader)?;
+    let transfer = SampleTransfer { view, format_aspects, destination: level.start, bytes, shader };
+    Ok((vec![level], Transfer::Samples(transfer)))
+}
+
+impl LiftedImage {
+    /// The image's contents, as a bench file takes them, from its `before` or its `after` in the readback buffer.
+    pub fn contents(&self, levels: &[Range<u64>], copied: &[u8]) -> Vec<u8> {
+        let levels: Vec<_> = levels
+            .iter()
+            .map(|level| &copied[level.start as usize..level.end as usize])
+            .collect();
+        if self.shape.samples == 1 { levels.concat() } else { samples::texels(self.shape.format, levels[0]) }
+    }
 }

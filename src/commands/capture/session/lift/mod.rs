@@ -18,6 +18,7 @@ mod planner;
 mod push;
 mod refusal;
 mod samplers;
+mod samples;
 mod shaders;
 mod wanted;
 

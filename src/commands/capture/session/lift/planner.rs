@@ -5,8 +5,9 @@ use std::ops::Range;
 
 use crate::layer::lifting::{BufferSpan, CopyPlan, Transfer};
 
-/// A copy of an image must start at a multiple of 4 and of the size of its texels or blocks, which divides this.
-const ALIGNMENT: u64 = 96;
+/// A copy of an image must start at a multiple of 4 and of the size of its texels or blocks, and a shader's buffer at a
+/// multiple of up to 256. All of those divide this.
+const ALIGNMENT: u64 = 768;
 
 /// The most characters of a shader's name that go into a bench file's name.
 const NAME_LENGTH: usize = 64;

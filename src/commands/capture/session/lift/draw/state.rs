@@ -10,7 +10,7 @@ use super::super::samplers::comparison;
 use super::super::shaders::LiftedStages;
 use super::DrawTargets;
 use crate::layer::lifting::{DrawDescription, ImageViewDescription};
-use crate::layer::render_state::{PixelRectangle, RenderState, TargetSettings};
+use crate::layer::render_state::{OutputSettings, PixelRectangle, RenderState, TargetSettings};
 use crate::plan::Stage;
 use crate::plan::draw::{BlendFactor, BlendOperation, Cull, PolygonMode, Topology, Winding};
 
@@ -176,7 +176,24 @@ pub fn raster_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Res
             table([("constant", constant), ("slope", slope), ("clamp", clamp)]).into(),
         );
     }
+    keys.extend(sample_keys(&draw.state.output, target.samples));
     Ok(keys)
+}
+
+/// The keys for how a draw treats the samples of a target that has this many.
+fn sample_keys(output: &OutputSettings, samples: u32) -> Table {
+    let mut keys = Table::new();
+    let all_samples = u32::MAX >> (32 - samples.min(32));
+    if let Some(mask) = output.sample_mask.filter(|mask| mask & all_samples != all_samples) {
+        keys.insert("sample_mask".into(), (mask & all_samples).into());
+    }
+    if let Some(share) = output.sample_shading.filter(|_| samples > 1) {
+        keys.insert("sample_shading".into(), number(share));
+    }
+    if output.alpha_to_coverage {
+        keys.insert("alpha_to_coverage".into(), true.into());
+    }
+    keys
 }
 
 fn draws_lines(draw: &DrawDescription) -> bool {
