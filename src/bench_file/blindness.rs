@@ -1,6 +1,7 @@
 //! Finds *blind* checks: those that an arm which computes nothing would pass, and which so prove nothing.
 
 use crate::data::{BenchArray, ElementType, OutputCheck, OutputOracle, Tolerance};
+use crate::plan::draw::Draw;
 use crate::plan::{Draft, TexelFormat};
 
 /// Why comparing an output with `wanted` is blind, or `None` if it is not. `wanted` is the output's `expect`, or else
@@ -62,9 +63,9 @@ fn is_only_cleared(array: &BenchArray, check: &OutputCheck, wanted: &[u8], texel
 /// The colours to which the draws of a plan clear an image.
 fn clear_colours<'a>(plan: &'a Draft, image: &'a str) -> impl Iterator<Item = [f64; 4]> + 'a {
     let draws = plan.timed.iter().filter_map(|pass| pass.draw());
-    let attachments = draws.flat_map(|draw| draw.targets.iter().chain([&draw.depth]).flatten());
-    attachments
-        .filter(move |attachment| plan.resource(attachment.view.resource).name == image)
+    draws
+        .flat_map(Draw::attachments)
+        .filter(move |attachment| attachment.views().any(|view| plan.resource(view.resource).name == image))
         .filter_map(|attachment| attachment.clear)
 }
 

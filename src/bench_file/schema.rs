@@ -75,6 +75,7 @@ pub struct DataSchema {
     pub size: Option<SpannedValue>,
     pub mips: Option<SpannedValue>,
     pub layers: Option<SpannedValue>,
+    pub samples: Option<SpannedValue>,
     pub swizzle: Option<Swizzle>,
     pub fill: Option<SpannedValue>,
     pub range: Option<SpannedValue>,
@@ -136,6 +137,12 @@ shader_table! {
         pub depth_clear: Option<SpannedValue>,
         pub depth_bias: Option<SpannedValue>,
         pub depth_clamp: Option<bool>,
+
+        // How a draw treats samples.
+        pub resolve: Option<SpannedValue>,
+        pub alpha_to_coverage: Option<bool>,
+        pub sample_mask: Option<SpannedValue>,
+        pub sample_shading: Option<SpannedValue>,
 
         // The geometry of a draw.
         pub vertex_shader: Option<SpannedValue>,

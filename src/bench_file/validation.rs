@@ -102,9 +102,10 @@ fn key_conflict(pass: &Pass) -> Option<&'static str> {
     let has_target_keys = pass.clear.is_some()
         || pass.blend.is_some()
         || pass.blend_constant.is_some()
-        || pass.write_mask.is_some();
+        || pass.write_mask.is_some()
+        || pass.resolve.is_some();
     if has_target_keys && pass.target.is_none() {
-        return Some("`clear`, `blend` and `write_mask` need a `target`; add one");
+        return Some("`clear`, `blend`, `write_mask` and `resolve` need a `target`; add one");
     }
 
     let has_depth_keys =
@@ -116,7 +117,10 @@ fn key_conflict(pass: &Pass) -> Option<&'static str> {
     let has_raster_keys = pass.viewport.is_some()
         || pass.scissor.is_some()
         || pass.depth_bias.is_some()
-        || pass.depth_clamp.is_some();
+        || pass.depth_clamp.is_some()
+        || pass.alpha_to_coverage.is_some()
+        || pass.sample_mask.is_some()
+        || pass.sample_shading.is_some();
     if has_raster_keys && !pass.is_draw() {
         return Some("these keys are for a draw; add a `target` or `depth`");
     }

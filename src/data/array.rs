@@ -163,7 +163,7 @@ impl BenchArray {
         }
     }
 
-    /// The array's dimensions in NumPy's order, such as `[layers, height, width, channels]`. A mip chain is flat,
+    /// The array's dimensions in NumPy's order, such as `[samples, layers, height, width, channels]`. A mip chain is flat,
     /// since its levels differ in size.
     pub fn dimensions(&self) -> Vec<u64> {
         if !self.buffer_dimensions.is_empty() {
@@ -174,6 +174,9 @@ impl BenchArray {
         };
 
         let mut dimensions = Vec::new();
+        if image.samples > 1 {
+            dimensions.push(image.samples.into());
+        }
         if image.layers > 1 {
             dimensions.push(image.layers.into());
         }
@@ -214,7 +217,10 @@ impl BenchArray {
             rest /= u64::from(side);
         }
         if image.layers > 1 {
-            parts.push(format!("layer={rest}"));
+            parts.push(format!("layer={}", rest % u64::from(image.layers)));
+        }
+        if image.samples > 1 {
+            parts.push(format!("sample={}", rest / u64::from(image.layers)));
         }
         if image.mips > 1 {
             parts.push(format!("mip={mip}"));

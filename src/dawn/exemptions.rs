@@ -1,7 +1,8 @@
 //! Finds the features of a plan that WebGPU cannot express, and that therefore exempt an arm from running on Dawn.
 
 use crate::plan::draw::{
-    BlendFactor, ColourTarget, Cull, Draw, PolygonMode, RasterState, Topology, VertexStream,
+    Attachment, BlendFactor, ColourTarget, Cull, Draw, Multisampling, PolygonMode, RasterState, Topology,
+    VertexStream,
 };
 use crate::plan::{
     Access, Binding, Coordinates, Draft, Filter, Image, Init, KernelSource, Language, Numeric, Pass,
@@ -79,15 +80,22 @@ fn pass_exemption(draft: &Draft, pass: &Pass) -> Option<String> {
 /// What a draw does with its attachments and primitives that WebGPU forbids.
 fn draw_exemption(draft: &Draft, draw: &Draw, raster: &RasterState) -> Option<&'static str> {
     let mut sizes = Vec::new();
-    for attachment in draw.targets.iter().chain([&draw.depth]).flatten() {
-        let image = draft.resource(attachment.view.resource).shape.image()?;
-        sizes.push(image.size_of(attachment.view.mips().start));
+    for view in draw.attachments().flat_map(Attachment::views) {
+        let image = draft.resource(view.resource).shape.image()?;
+        sizes.push(image.size_of(view.mips().start));
     }
     sizes.dedup();
     let [near, far] = draw.viewport.depths;
     let restart_differs = draw.indices.is_some() && raster.primitive_restart != raster.topology.is_strip();
     let can_bias = raster.depth.is_some() && raster.topology.has_triangles();
+    let Multisampling { samples, alpha_to_coverage, shading, .. } = raster.multisampling;
+    let has_alpha = matches!(raster.targets.first(), Some(Some(target)) if target.format.channels.len() == 4);
     let forbidden = [
+        (shading.is_some(), "sets `sample_shading`"),
+        (
+            alpha_to_coverage && (samples == 1 || !has_alpha),
+            "has `alpha_to_coverage` without samples and alpha",
+        ),
         (!raster.covers && !draw.y_up, "draws with y down"),
         (sizes.is_empty(), "draws into no image"),
         (sizes.len() > 1, "draws into images of different sizes"),
@@ -205,6 +213,12 @@ fn resource_exemption(draft: &Draft, id: ResourceId) -> Option<String> {
         ResourceShape::Image(image) if image.format.is_depth() && has_contents => {
             "is depth with contents, which WebGPU cannot upload".into()
         }
+        ResourceShape::Image(image) if image.samples > 1 && (image.samples != 4 || image.layers > 1) => {
+            "has samples, which WebGPU allows only as 4 samples of one layer".into()
+        }
+        ResourceShape::Image(image) if image.samples > 1 && !can_be_resolved(image.format) => {
+            format!("has samples of {}, which WebGPU does not allow or cannot resolve", image.format)
+        }
         ResourceShape::Image(image) if ends_inside_a_block(image) => {
             "is no whole number of compressed blocks, which WebGPU requires".into()
         }
@@ -214,6 +228,13 @@ fn resource_exemption(draft: &Draft, id: ResourceId) -> Option<String> {
         ResourceShape::Sampler(sampler) => sampler_exemption(sampler)?.into(),
         _ => return None,
     })
+}
+
+/// Whether WebGPU can multisample a format and, if it holds colours, resolve it.
+fn can_be_resolved(format: TexelFormat) -> bool {
+    let is_narrow_real =
+        format.channels[0].bits < 32 && !matches!(format.numeric, Numeric::Uint | Numeric::Sint);
+    format.is_depth() || is_narrow_real
 }
 
 /// Whether the first level of a compressed image has only a part of its last block, across or down.

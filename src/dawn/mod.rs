@@ -21,6 +21,7 @@ use crate::plan::{
 };
 use crate::results::Adapter;
 use crate::shader::compile;
+use crate::shader::sample_copy::SampleCopy;
 use crate::shader::tint::{self, TintOutput};
 use crate::shader::twin::TwinFinder;
 use crate::{Error, Progress, Result};
@@ -205,9 +206,14 @@ impl Executor for DawnExecutor {
             let declared = &mut serialised["resources"][index];
             declared["bytes"] = resource.shape.bytes().into();
             declared["data_bytes"] = bytes.len().into();
-            if let Some(Image { format, .. }) = resource.shape.image() {
+            if let Some(Image { format, samples, .. }) = resource.shape.image() {
                 let [width, height] = format.block.unwrap_or([1, 1]);
                 declared["block"] = json!({ "width": width, "height": height, "bytes": format.texel_bytes });
+                if samples > 1 {
+                    let spread = SampleCopy::Spread.wgsl(format);
+                    declared["sample_copies"] =
+                        json!({ "spread": spread, "gather": SampleCopy::Gather.wgsl(format) });
+                }
             }
         }
         let request = json!({ "id": id, "plan": serialised, "launches": launches });

@@ -26,6 +26,25 @@ pub struct RasterState {
     /// The colour targets, by location. A shader's output that has no target is dropped.
     pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,
+    pub multisampling: Multisampling,
+}
+
+/// How many samples a draw's attachments have, and which of them a fragment reaches.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Multisampling {
+    pub samples: u32,
+    /// A bit for each sample that the draw may change.
+    pub mask: u32,
+    /// Whether the first output's alpha decides how many samples a fragment covers.
+    pub alpha_to_coverage: bool,
+    /// The least share of a texel's samples that are shaded one by one, if sample shading is on.
+    pub shading: Option<StateFloat>,
+}
+
+impl Default for Multisampling {
+    fn default() -> Self {
+        Self { samples: 1, mask: u32::MAX, alpha_to_coverage: false, shading: None }
+    }
 }
 
 impl RasterState {
@@ -109,6 +128,9 @@ pub struct ColourTarget {
 }
 
 impl ColourTarget {
+    /// The write mask with all four channels.
+    pub const ALL_CHANNELS: u32 = 0b1111;
+
     /// The factors of both blend equations, if blending is on.
     pub fn blend_factors(&self) -> impl Iterator<Item = BlendFactor> + use<> {
         self.blend.into_iter().flatten().flat_map(|equation| [equation.0, equation.1])
@@ -254,6 +276,29 @@ pub struct Draw {
     pub blend_constant: [f32; 4],
 }
 
+impl Draw {
+    /// One triangle over the whole of attachments of this size, which are still to be added.
+    pub fn covering([width, height]: [u32; 2]) -> Self {
+        Self {
+            targets: Vec::new(),
+            depth: None,
+            size: [width, height],
+            viewport: Viewport::whole([width, height]),
+            scissor: [0, 0, width, height],
+            vertex_buffers: Vec::new(),
+            indices: None,
+            count: DrawCount::ONE_TRIANGLE,
+            y_up: false,
+            blend_constant: [0.0; 4],
+        }
+    }
+
+    /// The colour targets, and then the depth image.
+    pub fn attachments(&self) -> impl Iterator<Item = &Attachment> {
+        self.targets.iter().chain([&self.depth]).flatten()
+    }
+}
+
 /// The rectangle of texels, and the range of depth, onto which clip space is mapped.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Viewport {
@@ -261,6 +306,13 @@ pub struct Viewport {
     pub area: [f32; 4],
     /// The depths that z = 0 and z = 1 become.
     pub depths: [f32; 2],
+}
+
+impl Viewport {
+    /// The whole of a render pass of this size.
+    pub fn whole([width, height]: [u32; 2]) -> Self {
+        Self { area: [0.0, 0.0, width as f32, height as f32], depths: [0.0, 1.0] }
+    }
 }
 
 /// One mip level of one layer of an image, which a draw renders into.
@@ -271,6 +323,20 @@ pub struct Attachment {
     pub clear: Option<[f64; 4]>,
     /// Whether the pass writes the attachment. Depth that is only tested is read, and so may be sampled too.
     pub access: Access,
+    /// The image of one sample that gets the mean of this target's samples at the end of the pass, if any does.
+    pub resolve: Option<ResourceView>,
+}
+
+impl Attachment {
+    /// An attachment that the pass loads and writes.
+    pub fn of(view: ResourceView) -> Self {
+        Self { view, clear: None, access: Access::Write, resolve: None }
+    }
+
+    /// The attachment's view, and then that of its resolve if it has one.
+    pub fn views(&self) -> impl Iterator<Item = &ResourceView> {
+        std::iter::once(&self.view).chain(&self.resolve)
+    }
 }
 
 /// How many vertices and instances a draw has.
@@ -287,4 +353,9 @@ pub enum DrawCount {
     },
     /// Counts that the device reads: the four words of a draw's arguments, or the five of an indexed draw's.
     Indirect(ResourceView),
+}
+
+impl DrawCount {
+    pub const ONE_TRIANGLE: Self =
+        Self::Direct { vertices: 3, instances: 1, vertex_offset: 0, first_instance: 0 };
 }

@@ -6,6 +6,7 @@ use super::TexelFormat;
 
 /// An image's format, size and usage. When it is written or read back, its bytes are its mip levels from the largest.
 /// Each level has its layers in turn, as packed rows of texels or of compressed blocks, from the top.
+/// An image with several samples has one level, which has all the layers of each sample in turn.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Image {
     pub format: TexelFormat,
@@ -16,6 +17,8 @@ pub struct Image {
     /// The number of mip levels.
     pub mips: u32,
     pub layers: u32,
+    /// The number of samples in each texel.
+    pub samples: u32,
     pub swizzle: Swizzle,
     pub usage: ImageUsage,
 }
@@ -32,7 +35,7 @@ pub struct ImageUsage {
 }
 
 impl Image {
-    /// An image of one level and one layer, which nothing uses yet.
+    /// An image of one level, layer and sample, which nothing uses yet.
     pub fn new(format: TexelFormat, dimensions: usize, size: [u32; 3]) -> Self {
         Self {
             format,
@@ -40,6 +43,7 @@ impl Image {
             size,
             mips: 1,
             layers: 1,
+            samples: 1,
             swizzle: Swizzle::default(),
             usage: ImageUsage::default(),
         }
@@ -50,20 +54,23 @@ impl Image {
         self.size.map(|side| (side >> mip).max(1))
     }
 
-    /// The number of texels in all the mip levels before this one, over all layers.
+    /// The number of texels in all the mip levels before this one, over all layers and samples.
     pub fn texels_before(&self, mip: u32) -> u64 {
         let level_texels = |level| {
             let sides = self.size_of(level).map(u64::from);
-            sides.into_iter().fold(self.layers.into(), u64::saturating_mul)
+            sides
+                .into_iter()
+                .fold(u64::from(self.layers) * u64::from(self.samples), u64::saturating_mul)
         };
         (0..mip).map(level_texels).fold(0, u64::saturating_add)
     }
 
-    /// The size of one mip level, with all its layers.
+    /// The size of one mip level, with all its layers and samples.
     pub fn level_bytes(&self, mip: u32) -> u64 {
         let [width, height, depth] = self.size_of(mip);
         let [block_width, block_height] = self.format.block.unwrap_or([1, 1]);
-        let counts = [width.div_ceil(block_width), height.div_ceil(block_height), depth, self.layers];
+        let counts =
+            [width.div_ceil(block_width), height.div_ceil(block_height), depth, self.layers, self.samples];
         counts
             .map(u64::from)
             .into_iter()
@@ -73,6 +80,11 @@ impl Image {
     /// The size of all the mip levels before this one.
     pub fn bytes_before(&self, mip: u32) -> u64 {
         (0..mip).map(|level| self.level_bytes(level)).fold(0, u64::saturating_add)
+    }
+
+    /// An image with the same bytes, in which each sample of each layer is a layer of its own.
+    pub fn with_samples_as_layers(self) -> Self {
+        Self { layers: self.layers.saturating_mul(self.samples), samples: 1, ..self }
     }
 
     /// The number of mip levels in a full chain, which ends in one texel.

@@ -47,7 +47,7 @@ pub use self::device::{Device, DeviceKind, Queue};
 pub use self::executor::{Executor, InitialFill, Outputs, PlanId, Sample, Words};
 pub use self::format::{Channel, Numeric, TexelFormat};
 pub use self::hazard::HazardKind;
-pub use self::image::{Image, Swizzle};
+pub use self::image::{Image, ImageUsage, Swizzle};
 pub use self::kernel::{
     Constants, KernelSource, Language, PipelineRecipe, PipelineState, ShaderFile, SubgroupRequest,
 };

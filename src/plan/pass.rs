@@ -122,11 +122,8 @@ impl Pass {
                 if let DrawCount::Indirect(arguments) = &draw.count {
                     uses.push((arguments.clone(), Access::Read));
                 }
-                for target in draw.targets.iter().flatten() {
-                    uses.push((target.view.clone(), target.access));
-                }
-                if let Some(depth) = &draw.depth {
-                    uses.push((depth.view.clone(), depth.access));
+                for attachment in draw.attachments() {
+                    uses.extend(attachment.views().map(|view| (view.clone(), attachment.access)));
                 }
                 uses
             }

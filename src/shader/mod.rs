@@ -21,6 +21,7 @@ mod partner;
 pub mod recorded;
 pub mod reflect;
 mod request;
+pub mod sample_copy;
 pub mod tint;
 mod toolchain;
 pub mod twin;

@@ -9,18 +9,15 @@ use ash::vk;
 use super::barriers::{BarrierScope, PassSequence, Transition};
 use super::context::{Context, Owned};
 use super::failed;
-use super::image::RESTING;
 use super::loaded_plan::{AddressWrite, BoundPass, LoadedPlan, PassWork, RecordedStep};
-use super::memory::{DeviceBuffer, DeviceObject};
-use crate::plan::{Numeric, ResourceId, ResourceShape, ResourceView};
+use super::memory::DeviceObject;
+use crate::plan::ResourceId;
 use crate::{Error, Result};
 
 /// How an error names the objects of this module.
 const WHAT: &str = "a command buffer";
-/// A mask that keeps the bits of a float within 0 to 1, as a depth value must be.
-const DEPTH_BITS: u32 = 0x3EFF_FFFF;
 /// The scope of a barrier that covers all stages and all accesses.
-const EVERYTHING: BarrierScope = BarrierScope {
+pub const EVERYTHING: BarrierScope = BarrierScope {
     stages: vk::PipelineStageFlags::ALL_COMMANDS,
     writes: vk::AccessFlags::MEMORY_WRITE,
     accesses: vk::AccessFlags::from_raw(
@@ -62,7 +59,7 @@ impl CommandResources {
 
 /// A command buffer being recorded. What it refers to stays borrowed for `'a`, and so alive until it has run.
 pub struct CommandRecorder<'a> {
-    context: &'a Arc<Context>,
+    pub context: &'a Arc<Context>,
     pub raw: vk::CommandBuffer,
     timestamps: Option<Owned<vk::QueryPool>>,
     /// The timestamp queries that are still to be written.
@@ -190,7 +187,7 @@ impl<'a> CommandRecorder<'a> {
     }
 
     /// Records a barrier over `scope`, with these image transitions in it.
-    fn scoped_barrier(&self, scope: BarrierScope, images: Vec<vk::ImageMemoryBarrier>) {
+    pub fn scoped_barrier(&self, scope: BarrierScope, images: Vec<vk::ImageMemoryBarrier>) {
         let BarrierScope { stages, writes, accesses } = scope;
         let memory = vk::MemoryBarrier::default().src_access_mask(writes).dst_access_mask(accesses);
         let images: Vec<_> = images
@@ -215,11 +212,18 @@ impl<'a> CommandRecorder<'a> {
 
     /// Records a barrier over `scope` that also makes these transitions, of which there may be none.
     fn change_layouts(&self, loaded: &'a LoadedPlan, scope: BarrierScope, changes: &[Transition]) {
-        let barrier = |(view, layouts): &Transition| match &*loaded.objects[view.resource.0] {
+        let barrier = |(view, layouts): &Transition| match loaded.objects[view.resource.0].for_passes() {
             DeviceObject::Image(image) => Some(image.transition(view, *layouts)),
             _ => None,
         };
         self.scoped_barrier(scope, changes.iter().filter_map(barrier).collect());
+    }
+
+    /// Records all of a sequence's passes, after a full barrier.
+    pub fn run_whole(&self, loaded: &'a LoadedPlan, sequence: &'a PassSequence) {
+        self.enter(loaded, sequence);
+        self.record_passes(loaded, sequence, 0..sequence.passes.len());
+        self.leave(loaded, sequence);
     }
 
     /// Records a sequence of passes, after a full barrier.
@@ -227,10 +231,10 @@ impl<'a> CommandRecorder<'a> {
     /// With no `spans`, all its passes are recorded. Otherwise each span of passes is recorded between two
     /// timestamps.
     pub fn run(&mut self, loaded: &'a LoadedPlan, sequence: &'a PassSequence, spans: &[Range<usize>]) {
-        self.enter(loaded, sequence);
         if spans.is_empty() {
-            self.record_passes(loaded, sequence, 0..sequence.passes.len());
+            return self.run_whole(loaded, sequence);
         }
+        self.enter(loaded, sequence);
         for span in spans {
             self.write_timestamp();
             self.record_passes(loaded, sequence, span.clone());
@@ -284,7 +288,7 @@ impl<'a> CommandRecorder<'a> {
     }
 
     /// Records untimed steps, each after a full barrier.
-    pub fn run_untimed(&mut self, loaded: &'a LoadedPlan, steps: &'a [RecordedStep]) {
+    pub fn run_untimed(&self, loaded: &'a LoadedPlan, steps: &'a [RecordedStep]) {
         for step in steps {
             match *step {
                 RecordedStep::Fill { target, word } => {
@@ -295,7 +299,7 @@ impl<'a> CommandRecorder<'a> {
                     self.full_barrier();
                     self.transfer(&loaded.objects[from.0], &loaded.objects[to.0]);
                 }
-                RecordedStep::Run(ref sequence) => self.run(loaded, sequence, &[]),
+                RecordedStep::Run(ref sequence) => self.run_whole(loaded, sequence),
             }
         }
     }
@@ -350,83 +354,5 @@ impl<'a> CommandRecorder<'a> {
                 );
             };
         }
-    }
-
-    /// Records a fill of a buffer or an image with a repeated word.
-    pub fn fill(&self, object: &'a DeviceObject, word: u32) {
-        let Some(buffer) = object.buffer() else { return };
-        let word = match object {
-            DeviceObject::Image(image)
-                if image.shape.format.is_depth() && image.shape.format.numeric == Numeric::Float =>
-            {
-                word & DEPTH_BITS
-            }
-            _ => word,
-        };
-        // SAFETY: every buffer can be a transfer's target, and its size is a multiple of 4.
-        unsafe {
-            self.context
-                .device
-                .cmd_fill_buffer(self.raw, buffer.handle.raw, 0, vk::WHOLE_SIZE, word);
-        };
-        self.update_image(object);
-    }
-
-    /// Records a copy between two buffers or images, of as many bytes as the smaller has.
-    pub fn transfer(&self, from: &'a DeviceObject, to: &'a DeviceObject) {
-        if let Some(bytes) = self.current_contents(from) {
-            self.store(bytes, to);
-        }
-    }
-
-    /// Records a copy from a buffer into a buffer or an image, of as many bytes as the smaller has.
-    pub fn store(&self, from: &'a DeviceBuffer, to: &'a DeviceObject) {
-        let Some(target) = to.buffer() else { return };
-        self.copy(from, 0, target, from.bytes.min(target.bytes));
-        self.update_image(to);
-    }
-
-    /// Records a copy of `size` bytes from an offset in one buffer to the start of another.
-    pub fn copy(&self, from: &'a DeviceBuffer, src_offset: u64, to: &'a DeviceBuffer, size: u64) {
-        assert!(src_offset + size <= from.bytes && size <= to.bytes, "a copy must stay inside its buffers");
-        let region = vk::BufferCopy { src_offset, dst_offset: 0, size };
-        // SAFETY: the range was just checked, and every buffer allows transfers.
-        unsafe {
-            self.context
-                .device
-                .cmd_copy_buffer(self.raw, from.handle.raw, to.handle.raw, &[region]);
-        };
-    }
-
-    /// Returns a buffer that will hold the object's current contents. For an image, it records a copy into its
-    /// rows.
-    pub fn current_contents(&self, object: &'a DeviceObject) -> Option<&'a DeviceBuffer> {
-        if let DeviceObject::Image(image) = object {
-            let device = &self.context.device;
-            let rows = image.rows.handle.raw;
-            // SAFETY: `rows` is as large as the image, which `update_image` left in this layout.
-            unsafe {
-                device.cmd_copy_image_to_buffer(self.raw, image.handle.raw, RESTING, rows, &image.regions());
-            };
-            self.full_barrier();
-        }
-        object.buffer()
-    }
-
-    /// If the object is an image, records a copy of its rows into it. Every image goes through this before its
-    /// first use.
-    fn update_image(&self, object: &'a DeviceObject) {
-        let DeviceObject::Image(image) = object else { return };
-        let whole = ResourceView::whole(ResourceId(0), &ResourceShape::Image(image.shape));
-        self.scoped_barrier(
-            EVERYTHING,
-            vec![image.transition(&whole, [vk::ImageLayout::UNDEFINED, RESTING])],
-        );
-        let device = &self.context.device;
-        let rows = image.rows.handle.raw;
-        // SAFETY: the old texels are not needed, and `rows` is as large as the image.
-        unsafe {
-            device.cmd_copy_buffer_to_image(self.raw, rows, image.handle.raw, RESTING, &image.regions());
-        };
     }
 }

@@ -59,13 +59,14 @@ impl<'a> PassBinding<'a> {
     /// Creates the view for an image at this binding. Only a sampled image has a swizzle.
     fn image_view(
         &self,
-        context: &Arc<Context>,
+        PassResources { context, plan, .. }: PassResources,
         image: &DeviceImage,
         view: &ResourceView,
         declared: ImageType,
     ) -> Result<Owned<vk::ImageView>> {
         if self.kind != DescriptorKind::StorageImage {
-            return image.view(context, view, view_type(declared), image.shape.swizzle);
+            let swizzle = plan.resource(view.resource).shape.image().map(|image| image.swizzle);
+            return image.view(context, view, view_type(declared), swizzle.unwrap_or_default());
         }
         self.check_format(context, image.shape.format)?;
         image.view(context, view, view_type(declared), Swizzle::default())
@@ -192,7 +193,7 @@ impl DescriptorSets {
                 DeviceObject::Image(image),
                 Some(declared),
             ) => {
-                let image_view = bound.image_view(context, image, view, declared)?;
+                let image_view = bound.image_view(resources, image, view, declared)?;
                 image_info[0].image_view = image_view.raw;
                 self.image_views.push(image_view);
                 self.layouts.push((view.clone(), layout));

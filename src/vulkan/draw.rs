@@ -37,7 +37,7 @@ impl PreparedDraw {
         let mut layouts = Vec::new();
         let mut clears = Vec::new();
         let mut views = Vec::new();
-        let mut attach = |Attachment { view, clear, access }: &Attachment| {
+        let mut attach = |Attachment { view, clear, access, .. }: &Attachment| {
             let DeviceObject::Image(image) = resources.object(view.resource) else {
                 return Err(Error::Input("only an image can be drawn into".into()));
             };
@@ -54,7 +54,8 @@ impl PreparedDraw {
             views.push(image.view(context, view, vk::ImageViewType::TYPE_2D, Swizzle::default())?);
             Ok(AttachmentSlot {
                 layout,
-                clears: clear.is_some(),
+                samples: vk::SampleCountFlags::from_raw(image.shape.samples),
+                load: if clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD },
                 ..AttachmentSlot::of(image::vk_format(format))
             })
         };
@@ -63,9 +64,15 @@ impl PreparedDraw {
             colours.push(target.as_ref().map(&mut attach).transpose()?);
         }
 
-        let depth = draw.depth.as_ref().map(attach).transpose()?;
-        let pass =
-            render_pass::create(context, &AttachmentSlots { colours, depth, ..AttachmentSlots::default() })?;
+        let depth = draw.depth.as_ref().map(&mut attach).transpose()?;
+        let mut resolves = Vec::new();
+        for target in &draw.targets {
+            let view = target.as_ref().and_then(|target| target.resolve.clone());
+            let slot = view.map(|view| attach(&Attachment::of(view))).transpose()?;
+            resolves.push(slot.map(|slot| AttachmentSlot { load: vk::AttachmentLoadOp::DONT_CARE, ..slot }));
+        }
+        let slots = AttachmentSlots { colours, depth, resolves, ..AttachmentSlots::default() };
+        let pass = render_pass::create(context, &slots)?;
 
         let raw_views: Vec<_> = views.iter().map(|view| view.raw).collect();
         let info = vk::FramebufferCreateInfo::default()

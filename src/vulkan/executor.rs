@@ -15,6 +15,7 @@ use super::context::Context;
 use super::counting::{CounterSource, SteppedPlan};
 use super::loaded_plan::LoadedPlan;
 use super::memory::{DeviceBuffer, DeviceObject};
+use super::multisampled::MultisampledImage;
 use super::pipeline::{self, CompiledPipeline, POINTS_NEED_SIZES};
 use super::replay::Replayer;
 use super::{DeviceOptions, statistics};
@@ -109,6 +110,12 @@ impl VulkanExecutor {
         for resource in &plan.resources {
             if let Some(holder) = resource.borrowed {
                 objects.push(Arc::clone(&self.loaded_plans[&holder].objects[0]));
+            } else if let Some(shape) = resource.shape.image().filter(|image| image.samples > 1) {
+                let context = Arc::clone(&self.context);
+                let image = MultisampledImage::new(&context, &resource.name, shape, |pipeline| {
+                    self.compile(pipeline)
+                })?;
+                objects.push(Arc::new(DeviceObject::Multisampled(image.into())));
             } else {
                 let offset = PAGE_BYTES * self.random.random_range(0..PAGES);
                 objects.push(Arc::new(DeviceObject::new(&self.context, resource, offset)?));

@@ -19,7 +19,8 @@ pub const RESTING: vk::ImageLayout = vk::ImageLayout::GENERAL;
 pub struct DeviceImage {
     pub handle: Owned<vk::Image>,
     /// The texels as tightly packed rows. Fills and copies pass through this buffer, which makes them bit-exact.
-    pub rows: DeviceBuffer,
+    /// An image with several samples has none, since Vulkan cannot copy it to a buffer.
+    pub rows: Option<DeviceBuffer>,
     pub shape: plan::Image,
     _memory: DeviceMemory,
 }
@@ -30,7 +31,7 @@ impl DeviceImage {
         context: &Arc<Context>,
         what: &str,
         shape: plan::Image,
-        rows: impl FnOnce() -> Result<DeviceBuffer>,
+        rows: impl FnOnce() -> Result<Option<DeviceBuffer>>,
     ) -> Result<Self> {
         let [width, height, depth] = shape.size;
         let cube = if shape.usage.cube {
@@ -45,7 +46,7 @@ impl DeviceImage {
             .extent(vk::Extent3D { width, height, depth })
             .mip_levels(shape.mips)
             .array_layers(shape.layers)
-            .samples(vk::SampleCountFlags::TYPE_1);
+            .samples(vk::SampleCountFlags::from_raw(shape.samples));
         let usage = usage_flags(context, &shape).map_err(|error| error.about(what))?;
         let info = info.usage(usage);
         check_shape(context, &shape, &info).map_err(|error| error.about(what))?;
@@ -286,8 +287,9 @@ fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInf
             flags,
         )
     };
-    let vk::ImageFormatProperties { max_extent: sides, max_mip_levels, max_array_layers, .. } =
-        limits.unwrap_or_default();
+    let vk::ImageFormatProperties {
+        max_extent: sides, max_mip_levels, max_array_layers, sample_counts, ..
+    } = limits.unwrap_or_default();
     let sides_fit = shape
         .size
         .into_iter()
@@ -299,6 +301,10 @@ fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInf
             "a {} image of {format} with {layers} layers and {mips} levels",
             shape.size_text()
         )));
+    }
+
+    if !sample_counts.contains(info.samples) {
+        return Err(lacking(&format!("{} samples of {}", shape.samples, shape.format)));
     }
 
     let is_colour = !shape.format.is_depth() && !shape.format.has_stencil;

@@ -69,7 +69,7 @@ pub struct PassResources<'a> {
 
 impl<'a> PassResources<'a> {
     pub fn object(self, id: ResourceId) -> &'a DeviceObject {
-        &self.objects[id.0]
+        self.objects[id.0].for_passes()
     }
 }
 

@@ -8,6 +8,7 @@ use gpu_allocator::{AllocationError, MemoryLocation};
 
 use super::context::{Context, Owned};
 use super::image::DeviceImage;
+use super::multisampled::MultisampledImage;
 use super::{failed, sampler};
 use crate::plan::{Resource, ResourceShape};
 use crate::{Error, Result};
@@ -16,6 +17,7 @@ use crate::{Error, Result};
 pub enum DeviceObject {
     Buffer(DeviceBuffer),
     Image(DeviceImage),
+    Multisampled(Box<MultisampledImage>),
     Sampler(sampler::DeviceSampler),
 }
 
@@ -35,14 +37,17 @@ pub struct DeviceMemory {
 }
 
 impl DeviceObject {
-    /// Creates the object for a resource. Its buffer starts at least `padding` bytes into its allocation.
+    /// Creates the object for a resource other than a multisampled image. Its buffer starts at least `padding` bytes into
+    /// its allocation.
     pub fn new(context: &Arc<Context>, resource: &Resource, padding: u64) -> Result<Self> {
         let what = format!("`{}`", resource.name);
         let buffer =
             || DeviceBuffer::new(context, &what, resource.shape.bytes(), padding, MemoryLocation::GpuOnly);
         Ok(match resource.shape {
             ResourceShape::Buffer { .. } => Self::Buffer(buffer()?),
-            ResourceShape::Image(shape) => Self::Image(DeviceImage::new(context, &what, shape, buffer)?),
+            ResourceShape::Image(shape) => {
+                Self::Image(DeviceImage::new(context, &what, shape, || buffer().map(Some))?)
+            }
             ResourceShape::Sampler(wanted) => {
                 Self::Sampler(sampler::DeviceSampler::new(context, &what, wanted)?)
             }
@@ -53,9 +58,15 @@ impl DeviceObject {
     pub fn buffer(&self) -> Option<&DeviceBuffer> {
         match self {
             Self::Buffer(buffer) => Some(buffer),
-            Self::Image(image) => Some(&image.rows),
+            Self::Image(image) => image.rows.as_ref(),
+            Self::Multisampled(image) => image.layers().buffer(),
             Self::Sampler(_) => None,
         }
+    }
+
+    /// The object that passes bind and draw into. For a multisampled image, that is the image without its copy.
+    pub fn for_passes(&self) -> &Self {
+        if let Self::Multisampled(image) = self { image.samples() } else { self }
     }
 }
 

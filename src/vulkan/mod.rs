@@ -24,6 +24,7 @@ mod layout;
 mod loaded_plan;
 mod matrices;
 mod memory;
+mod multisampled;
 mod needs;
 mod physical;
 mod pipeline;
@@ -36,6 +37,7 @@ mod replay;
 mod sampler;
 mod statistics;
 mod subgroups;
+mod transfers;
 
 use ash::vk;
 

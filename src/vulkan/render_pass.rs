@@ -1,6 +1,7 @@
 //! Creates render passes with one subpass.
 //!
 //! A pipeline and each of its draws get their own render pass. Those differ only in ways that keep them compatible.
+//! With one subpass, resolve attachments are among those ways.
 
 use std::sync::Arc;
 
@@ -15,8 +16,8 @@ pub struct AttachmentSlot {
     pub format: vk::Format,
     pub samples: vk::SampleCountFlags,
     pub layout: vk::ImageLayout,
-    /// Whether it is cleared at the start, instead of being loaded.
-    pub clears: bool,
+    /// What the attachment holds at the start.
+    pub load: vk::AttachmentLoadOp,
 }
 
 /// All the attachments of a render pass. They are numbered in the order of these fields, and `None` takes no
@@ -26,6 +27,8 @@ pub struct AttachmentSlots {
     pub inputs: Vec<Option<AttachmentSlot>>,
     pub colours: Vec<Option<AttachmentSlot>>,
     pub depth: Option<AttachmentSlot>,
+    /// One for each of `colours`, or none at all.
+    pub resolves: Vec<Option<AttachmentSlot>>,
     pub multiview: bool,
 }
 
@@ -36,7 +39,7 @@ impl AttachmentSlot {
             format,
             samples: vk::SampleCountFlags::TYPE_1,
             layout: vk::ImageLayout::GENERAL,
-            clears: false,
+            load: vk::AttachmentLoadOp::LOAD,
         }
     }
 }
@@ -44,13 +47,12 @@ impl AttachmentSlot {
 pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<vk::RenderPass>> {
     let mut attachments = Vec::new();
     let mut attach = |slot: &Option<AttachmentSlot>| {
-        let Some(AttachmentSlot { format, samples, layout, clears }) = *slot else {
+        let Some(AttachmentSlot { format, samples, layout, load }) = *slot else {
             return vk::AttachmentReference {
                 attachment: vk::ATTACHMENT_UNUSED,
                 layout: vk::ImageLayout::GENERAL,
             };
         };
-        let load = if clears { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD };
         let description = vk::AttachmentDescription::default()
             .format(format)
             .samples(samples)
@@ -72,10 +74,14 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
     let inputs: Vec<_> = slots.inputs.iter().map(&mut attach).collect();
     let colours: Vec<_> = slots.colours.iter().map(&mut attach).collect();
     let depth = attach(&slots.depth);
-    let subpass = [vk::SubpassDescription::default()
+    let resolves: Vec<_> = slots.resolves.iter().map(&mut attach).collect();
+    let mut subpass = [vk::SubpassDescription::default()
         .input_attachments(&inputs)
         .color_attachments(&colours)
         .depth_stencil_attachment(&depth)];
+    if slots.resolves.iter().any(Option::is_some) {
+        subpass[0] = subpass[0].resolve_attachments(&resolves);
+    }
     let mut info = vk::RenderPassCreateInfo::default()
         .attachments(&attachments)
         .subpasses(&subpass);

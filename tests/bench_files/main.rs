@@ -11,6 +11,7 @@ mod examples;
 mod features;
 mod hazards;
 mod images;
+mod multisampling;
 mod names;
 mod ordinary;
 mod pointers;

@@ -116,8 +116,15 @@ impl PassAssembler<'_, '_, '_> {
             _ => 2,
         };
 
-        let problem = if declared.multisampled {
-            "has several samples, which no image here has; use `vkarms stats` for it".into()
+        let problem = if declared.multisampled && descriptor.kind == DescriptorKind::StorageImage {
+            "is a storage image of several samples, which cannot be timed; use `vkarms stats` for it".into()
+        } else if declared.multisampled && image.samples == 1 {
+            format!("has several samples, but `{name}` has one; give it `samples`")
+        } else if !declared.multisampled && image.samples > 1 {
+            format!(
+                "has one sample, but `{name}` has {}; bind an image that it is resolved to",
+                image.samples
+            )
         } else if dimensions != image.dimensions {
             format!("has {dimensions} dimensions, but `{name}` is {sides}; give its `size` as many numbers")
         } else if is_cube && (image.size[0] != image.size[1] || !layers.is_multiple_of(CUBE_FACES)) {

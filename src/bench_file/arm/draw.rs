@@ -15,6 +15,7 @@ impl PassAssembler<'_, '_, '_> {
             self.colour_targets()?.into_iter().map(Option::unzip).unzip();
         let (depth_test, depth) = self.depth_target()?.unzip();
         let size = self.pass_size(attachments.iter().chain([&depth]).flatten())?;
+        let multisampling = self.multisampling(attachments.iter().chain([&depth]).flatten())?;
         self.check_fragment_inputs()?;
         let geometry = self.geometry()?;
 
@@ -31,6 +32,7 @@ impl PassAssembler<'_, '_, '_> {
             front_face: pass.front_face.unwrap_or_default(),
             targets,
             depth: depth_test,
+            multisampling,
         });
 
         let blend_constant = match &pass.blend_constant {
@@ -57,7 +59,7 @@ impl PassAssembler<'_, '_, '_> {
         let pass = self.pass;
         let place = pass.target.as_ref().unwrap_or(&pass.shader);
         let mut sizes = Vec::new();
-        for Attachment { view, .. } in attachments {
+        for view in attachments.flat_map(Attachment::views) {
             let [width, height, _] = self.store.image(view).size_of(view.mips().start);
             sizes.push([width, height]);
         }

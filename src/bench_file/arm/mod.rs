@@ -12,6 +12,7 @@ mod draw;
 mod interfaces;
 mod push;
 mod raster;
+mod samples;
 mod slots;
 mod store;
 mod targets;

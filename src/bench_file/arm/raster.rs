@@ -18,10 +18,8 @@ struct DepthBiasTable {
 
 impl PassAssembler<'_, '_, '_> {
     /// Evaluates `viewport`. The default is the whole of a render pass of this size.
-    pub fn viewport(&self, [width, height]: [u32; 2]) -> Result<Viewport> {
-        let Some(value) = &self.pass.viewport else {
-            return Ok(Viewport { area: [0.0, 0.0, width as f32, height as f32], depths: [0.0, 1.0] });
-        };
+    pub fn viewport(&self, size: [u32; 2]) -> Result<Viewport> {
+        let Some(value) = &self.pass.viewport else { return Ok(Viewport::whole(size)) };
         let refuse = |remedy: &str| Err(self.scope.error(value, remedy));
         let numbers: Vec<f32> = self.scope.numbers(value)?.into_iter().map(|number| number as f32).collect();
         let (area, depths) = match numbers.split_first_chunk() {

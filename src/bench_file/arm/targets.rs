@@ -23,8 +23,6 @@ struct BlendTable {
 
 /// Past the last location of a target on any device.
 const LAST_LOCATION: u32 = 64;
-/// The write mask with all four channels.
-const ALL_CHANNELS: u32 = 0b1111;
 
 /// What a pass's keys say about one of its targets.
 struct TargetKeys<'k> {
@@ -32,6 +30,7 @@ struct TargetKeys<'k> {
     clear: Option<&'k SpannedValue>,
     blend: Option<&'k SpannedValue>,
     write_mask: Option<&'k SpannedValue>,
+    resolve: Option<&'k SpannedValue>,
 }
 
 impl PassAssembler<'_, '_, '_> {
@@ -56,6 +55,7 @@ impl PassAssembler<'_, '_, '_> {
         let clears = self.value_per_target(pass.clear.as_ref(), names.len(), is_one_colour)?;
         let blends = self.value_per_target(pass.blend.as_ref(), names.len(), |_| false)?;
         let write_masks = self.value_per_target(pass.write_mask.as_ref(), names.len(), |_| false)?;
+        let resolves = self.value_per_target(pass.resolve.as_ref(), names.len(), |_| false)?;
 
         let mut targets = Vec::new();
         for (location, name) in names.iter().enumerate() {
@@ -69,6 +69,7 @@ impl PassAssembler<'_, '_, '_> {
                 clear: clears[location].as_ref(),
                 blend: blends[location].as_ref(),
                 write_mask: write_masks[location].as_ref(),
+                resolve: resolves[location].as_ref().filter(|name| name.get_ref().as_str() != Some("")),
             };
             let outputs: Vec<&Varying> =
                 outputs.iter().filter(|output| output.location as usize == location).collect();
@@ -122,7 +123,9 @@ impl PassAssembler<'_, '_, '_> {
                 output_mask |= 1 << channel;
             }
         }
-        let write_mask = keys.write_mask.map_or(Ok(ALL_CHANNELS), |value| self.write_mask(value))?;
+        let write_mask = keys
+            .write_mask
+            .map_or(Ok(ColourTarget::ALL_CHANNELS), |value| self.write_mask(value))?;
         if output_mask == 0 && write_mask != 0 {
             self.store.warn(format!(
                 "{} writes nothing for {name}, which keeps what it holds; if that is meant, give it the \
@@ -134,7 +137,8 @@ impl PassAssembler<'_, '_, '_> {
         let blend = keys.blend.map(|value| self.blend_equations(value)).transpose()?;
         let clear = keys.clear.map(|value| self.clear_colour(value, format)).transpose()?;
         let target = ColourTarget { format, outputs: output_mask, written: output_mask & write_mask, blend };
-        let attachment = Attachment { view, clear, access: Access::Write };
+        let resolve = keys.resolve.map(|value| self.resolve_view(value, name, &view)).transpose()?;
+        let attachment = Attachment { clear, resolve, ..Attachment::of(view) };
         self.check_target(name, &target, &attachment, outputs)?;
         Ok((target, attachment))
     }
@@ -214,12 +218,12 @@ impl PassAssembler<'_, '_, '_> {
             None => None,
         };
         let access = if write || clear.is_some() { Access::Write } else { Access::Read };
-        Ok(Some((DepthTest { format, compare, write }, Attachment { view, clear, access })))
+        Ok(Some((DepthTest { format, compare, write }, Attachment { clear, access, ..Attachment::of(view) })))
     }
 
     /// The view and format of the first mip level that `name` covers, which must be one layer of a 2D image. This
     /// adds attachment usage to the image.
-    fn attachment_view(&mut self, name: &SpannedValue) -> Result<(ResourceView, TexelFormat)> {
+    pub fn attachment_view(&mut self, name: &SpannedValue) -> Result<(ResourceView, TexelFormat)> {
         let (mut view, array) = self.view(name, DataKind::Image)?;
         view.span.end = view.span.start + 1;
         let image = self.store.image(&view);

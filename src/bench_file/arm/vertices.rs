@@ -94,7 +94,7 @@ impl PassAssembler<'_, '_, '_> {
 
         let count = if !pass.has_geometry() {
             // One triangle covers the target.
-            DrawCount::Direct { vertices: 3, instances: 1, vertex_offset: 0, first_instance: 0 }
+            DrawCount::ONE_TRIANGLE
         } else if let Some(name) = &pass.indirect {
             let words = if indices.is_some() { 5 } else { 4 };
             let (arguments, _) = self.indirect_arguments(name, words)?;

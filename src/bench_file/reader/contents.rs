@@ -123,7 +123,7 @@ impl DataEntry<'_> {
         };
 
         if let Some(image) = array.shape.image() {
-            let sides = image_sides_in_file(&file, array.channels(), image.layers);
+            let sides = image_sides_in_file(&file, array.channels(), image.with_samples_as_layers().layers);
             let side_texts: Vec<String> = sides.iter().map(u64::to_string).collect();
             let file_size = side_texts.join("x");
             if sides.len() > 1 && sides.len() == image.dimensions && file_size != image.size_text() {

@@ -57,8 +57,11 @@ impl DataEntry<'_> {
             return Ok((ElementType::of(format), Some(format)));
         }
 
-        let has_image_keys =
-            data.size.is_some() || data.mips.is_some() || data.layers.is_some() || data.swizzle.is_some();
+        let has_image_keys = data.size.is_some()
+            || data.mips.is_some()
+            || data.layers.is_some()
+            || data.samples.is_some()
+            || data.swizzle.is_some();
         match (data.element, data.format) {
             (Some(element), None) if !has_image_keys => Ok((element, None)),
             (None, Some(format)) if !has_image_keys => Ok((ElementType::of(format), Some(format))),
@@ -67,7 +70,7 @@ impl DataEntry<'_> {
             )),
             _ => Err(self.error(
                 "is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, \
-                 `mips`, `layers` or `swizzle`",
+                 `mips`, `layers`, `samples` or `swizzle`",
             )),
         }
     }

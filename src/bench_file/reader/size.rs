@@ -6,6 +6,9 @@ use crate::data::{BenchArray, FileContents};
 use crate::files::MIB;
 use crate::plan::{Image, Limits, ResourceShape};
 
+/// The most samples in a texel that a sample mask of one word can tell apart.
+const MOST_SAMPLES: u32 = 32;
+
 impl DataEntry<'_> {
     /// Sets a buffer's count and shape from `shape`, `count` or the file, and checks them against the device.
     pub fn set_buffer_size(
@@ -62,6 +65,7 @@ impl DataEntry<'_> {
             Some(layers) => scope.u32_at_least(layers, 1)?,
             None => 1,
         };
+        let samples = self.samples()?;
         let sides = if let Some(size) = &data.size {
             if let Some(other) = scope.image_named_by(size) {
                 return Err(self.error(format!(
@@ -70,7 +74,7 @@ impl DataEntry<'_> {
             }
             scope.u64_list(size, 1)?
         } else if let Some(file) = file {
-            image_sides_in_file(file, array.channels(), layers)
+            image_sides_in_file(file, array.channels(), layers.saturating_mul(samples))
         } else {
             Vec::new()
         };
@@ -87,7 +91,7 @@ impl DataEntry<'_> {
         }
         let format = array.format.unwrap_or_default();
         let swizzle = data.swizzle.unwrap_or_default();
-        let mut image = Image { layers, swizzle, ..Image::new(format, sides.len(), size) };
+        let mut image = Image { layers, samples, swizzle, ..Image::new(format, sides.len(), size) };
         let size_text = image.size_text();
         let longest_side = limits.image_size;
         if size.iter().any(|&side| side > longest_side) {
@@ -96,18 +100,12 @@ impl DataEntry<'_> {
             )));
         }
 
-        let most_mips = image.full_mip_count();
-        if let Some(mips) = &data.mips {
-            image.mips = match mips.get_ref().as_bool() {
-                Some(false) => 1,
-                Some(true) => most_mips,
-                None => scope.u32_at_least(mips, 1)?,
-            };
-        }
-        if image.mips > most_mips {
-            return Err(
-                self.misfit(format!("is {size_text}, which has at most {most_mips} levels; lower `mips`"))
-            );
+        image.mips = self.mips(&image)?;
+        let is_stencil = format.channels[0].letter == 's';
+        if samples > 1 && (image.dimensions != 2 || image.mips > 1 || format.is_compressed() || is_stencil) {
+            return Err(self.error(
+                "has `samples`; make it a 2D image of uncompressed colours or depth, with no `mips`",
+            ));
         }
 
         array.shape = ResourceShape::Image(image);
@@ -116,6 +114,33 @@ impl DataEntry<'_> {
             .map_err(|error| scope.misfit(self.name, error))?;
         array.count = array.element.count(image.bytes_before(image.mips) as usize);
         Ok(())
+    }
+
+    /// Evaluates `mips` for an image of this size.
+    fn mips(&self, image: &Image) -> Result<u32> {
+        let Some(value) = &self.data.mips else { return Ok(1) };
+        let most = image.full_mip_count();
+        let mips = match value.get_ref().as_bool() {
+            Some(false) => 1,
+            Some(true) => most,
+            None => self.scope.u32_at_least(value, 1)?,
+        };
+        if mips > most {
+            let size = image.size_text();
+            return Err(self.misfit(format!("is {size}, which has at most {most} levels; lower `mips`")));
+        }
+        Ok(mips)
+    }
+
+    fn samples(&self) -> Result<u32> {
+        let Some(value) = &self.data.samples else { return Ok(1) };
+        let samples = self.scope.u32_at_least(value, 1)?;
+        if !samples.is_power_of_two() || samples > MOST_SAMPLES {
+            return Err(
+                self.misfit(format!("has {samples} samples; use a power of two up to {MOST_SAMPLES}"))
+            );
+        }
+        Ok(samples)
     }
 }
 
@@ -130,8 +155,8 @@ pub fn adopt_file_dimensions(array: &mut BenchArray, file: Option<&FileContents>
     }
 }
 
-/// The width, height and depth of the image in a file, as far as it has them. The image's layers are either the
-/// file's first dimension, or are stacked one below the other in a 2D file.
+/// The width, height and depth of the image in a file, as far as it has them. The image's `layers`, among which
+/// its samples count, are either the file's first dimensions, or are stacked one below the other in a 2D file.
 pub fn image_sides_in_file(file: &FileContents, channels: usize, layers: u32) -> Vec<u64> {
     let mut sides = file.shape.clone();
     let ends_in_channels = channels > 1 || (sides.len() > 2 && sides.last() == Some(&1));
@@ -142,8 +167,8 @@ pub fn image_sides_in_file(file: &FileContents, channels: usize, layers: u32) ->
     sides.reverse();
     if let [_, height] = &mut sides[..] {
         *height /= u64::from(layers);
-    } else if sides.len() == 3 && layers > 1 {
-        sides.pop();
+    } else if layers > 1 {
+        sides.truncate(2);
     }
     sides
 }

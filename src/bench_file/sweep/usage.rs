@@ -99,7 +99,7 @@ impl UsageFinder<'_> {
 
     fn in_data(&self, data: &DataSchema) -> ParameterNames {
         let mut names = self.in_keys([&data.count, &data.shape, &data.size, &data.mips, &data.layers]);
-        names.extend(self.in_keys([&data.fill, &data.range, &data.seed]));
+        names.extend(self.in_keys([&data.samples, &data.fill, &data.range, &data.seed]));
         names.extend(self.in_keys([&data.tolerance, &data.relative_tolerance, &data.ignore_order]));
         if let Some(path) = &data.file {
             names.extend(names_in_paths([path]));
@@ -132,6 +132,7 @@ impl UsageFinder<'_> {
         names.extend(self.in_keys([&pass.clear, &pass.depth_clear, &pass.blend_constant]));
         names.extend(self.in_keys([&pass.first_vertex, &pass.base_vertex, &pass.first_instance]));
         names.extend(self.in_keys([&pass.viewport, &pass.scissor, &pass.depth_bias, &pass.line_width]));
+        names.extend(self.in_keys([&pass.sample_mask, &pass.sample_shading]));
         for buffer in optional_items(pass.vertex_buffers.as_ref()) {
             if let Some(toml::Value::String(stride)) = buffer.get_ref().get("stride") {
                 names.extend(self.in_texts([stride.as_str()]));
@@ -145,8 +146,15 @@ impl UsageFinder<'_> {
 
     /// Every string that may name a resource, in a pass and in the uniform blocks that it binds.
     fn resource_texts<'p>(&'p self, pass: &'p Pass) -> Vec<&'p str> {
-        let keys =
-            [&pass.bind, &pass.target, &pass.depth, &pass.vertex_buffers, &pass.indices, &pass.threads];
+        let keys = [
+            &pass.bind,
+            &pass.target,
+            &pass.resolve,
+            &pass.depth,
+            &pass.vertex_buffers,
+            &pass.indices,
+            &pass.threads,
+        ];
         let mut texts: Vec<&str> = strings(keys.into_iter().flatten()).collect();
         if let Some(name) = &pass.indirect {
             texts.push(name.get_ref());

@@ -11,6 +11,7 @@ use rspirv::spirv::{Capability, ExecutionMode};
 
 use super::FixedFunctionState;
 use crate::Result;
+use crate::plan::draw::Multisampling;
 use crate::plan::reflection::{self, Reflection, Scalar, Varying};
 use crate::plan::{PipelineSpec, Stage};
 use crate::vulkan::check_needs;
@@ -62,7 +63,7 @@ pub fn state(pipeline: &PipelineSpec) -> FixedFunctionState {
         attributes,
         topology: vk::PipelineInputAssemblyStateCreateInfo::default().topology(topology(pipeline)),
         rasterization: vk::PipelineRasterizationStateCreateInfo::default().line_width(1.0),
-        samples,
+        multisampling: Multisampling { samples: samples.as_raw(), ..Multisampling::default() },
         depth: vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)
             .depth_write_enable(true)
@@ -74,6 +75,7 @@ pub fn state(pipeline: &PipelineSpec) -> FixedFunctionState {
                 .map(|index| colours.get(&index).copied().map(slot))
                 .collect(),
             depth: Some(slot(if stencil { Format::D32_SFLOAT_S8_UINT } else { Format::D32_SFLOAT })),
+            resolves: Vec::new(),
             multiview: pipeline.declares(Capability::MultiView),
         },
     }

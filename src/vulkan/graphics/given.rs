@@ -45,7 +45,8 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
             .depth_write_enable(test.write)
             .depth_compare_op(vk::CompareOp::from_raw(test.compare as i32))
     });
-    let slot = |format| AttachmentSlot::of(vk_format(format));
+    let samples = vk::SampleCountFlags::from_raw(raster.multisampling.samples);
+    let slot = |format| AttachmentSlot { samples, ..AttachmentSlot::of(vk_format(format)) };
     Ok(FixedFunctionState {
         bindings,
         attributes,
@@ -53,7 +54,7 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
             .topology(vk::PrimitiveTopology::from_raw(raster.topology as i32))
             .primitive_restart_enable(raster.primitive_restart),
         rasterization: rasterization(raster),
-        samples: vk::SampleCountFlags::TYPE_1,
+        multisampling: raster.multisampling,
         depth: depth.unwrap_or_default(),
         blends: raster
             .targets
@@ -161,6 +162,7 @@ fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
         (raster.depth_bias.is_some_and(|bias| bias.clamp.0 != 0.0), "depthBiasClamp"),
         (raster.polygon != PolygonMode::Fill, "fillModeNonSolid"),
         (raster.line_width.is_some(), "wideLines"),
+        (raster.multisampling.shading.is_some(), "sampleRateShading"),
         (has_second_source, "dualSrcBlend"),
         (raster.primitive_restart && raster.topology.is_list(), "primitiveTopologyListRestart"),
     ];
@@ -181,6 +183,14 @@ fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
     }
 
     let limits = &context.physical.limits;
+    let samples = vk::SampleCountFlags::from_raw(raster.multisampling.samples);
+    let colour_fits = raster.targets.iter().all(Option::is_none)
+        || limits.framebuffer_color_sample_counts.contains(samples);
+    let depth_fits = raster.depth.is_none() || limits.framebuffer_depth_sample_counts.contains(samples);
+    if !colour_fits || !depth_fits {
+        return Err(lacking(&format!("{} samples", raster.multisampling.samples)));
+    }
+
     let [thinnest, widest] = limits.line_width_range;
     if let Some(width) = raster.line_width.filter(|width| !(thinnest..=widest).contains(&width.0)) {
         return Err(lacking(&format!("lines that are {} wide", width.0)));

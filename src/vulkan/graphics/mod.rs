@@ -12,6 +12,7 @@ use super::context::Context;
 use super::pipeline::{CommonCreateInfo, CreatedPipeline, timed};
 use super::render_pass::{self, AttachmentSlots};
 use crate::Result;
+use crate::plan::draw::Multisampling;
 use crate::plan::{PipelineSpec, Stage};
 
 /// Everything about a graphics pipeline apart from its shaders.
@@ -20,7 +21,7 @@ struct FixedFunctionState {
     attributes: Vec<vk::VertexInputAttributeDescription>,
     topology: vk::PipelineInputAssemblyStateCreateInfo<'static>,
     rasterization: vk::PipelineRasterizationStateCreateInfo<'static>,
-    samples: vk::SampleCountFlags,
+    multisampling: Multisampling,
     depth: vk::PipelineDepthStencilStateCreateInfo<'static>,
     blends: Vec<vk::PipelineColorBlendAttachmentState>,
     slots: AttachmentSlots,
@@ -54,7 +55,14 @@ pub fn create(
     let viewport = vk::PipelineViewportStateCreateInfo::default()
         .viewport_count(1)
         .scissor_count(1);
-    let multisample = vk::PipelineMultisampleStateCreateInfo::default().rasterization_samples(fixed.samples);
+    let Multisampling { samples, mask, alpha_to_coverage, shading } = fixed.multisampling;
+    let mask = [mask];
+    let multisample = vk::PipelineMultisampleStateCreateInfo::default()
+        .rasterization_samples(vk::SampleCountFlags::from_raw(samples))
+        .sample_mask(&mask)
+        .alpha_to_coverage_enable(alpha_to_coverage)
+        .sample_shading_enable(shading.is_some())
+        .min_sample_shading(shading.unwrap_or_default().0);
     let dynamic = [vk::DynamicState::VIEWPORT, vk::DynamicState::SCISSOR, vk::DynamicState::BLEND_CONSTANTS];
     let dynamic = vk::PipelineDynamicStateCreateInfo::default().dynamic_states(&dynamic);
 

@@ -3,7 +3,7 @@
 /**
  * @typedef {{ start: number, end: number }} Range
  * @typedef {{ resource: number, span: Range, layers: Range }} View `span` is a buffer's bytes or an image's levels.
- * @typedef {{ view: View, clear: number[] | null, access: 'read' | 'write' }} Attachment
+ * @typedef {{ view: View, clear: number[] | null, access: 'read' | 'write', resolve: View | null }} Attachment
  * @typedef {object} Draw
  * @property {(Attachment | null)[]} targets
  * @property {Attachment | null} depth
@@ -25,6 +25,7 @@
  * @property {GPUFrontFace} front_face
  * @property {{ constant: number, slope: number, clamp: number } | null} depth_bias
  * @property {boolean} depth_clamp
+ * @property {{ samples: number, mask: number, alpha_to_coverage: boolean }} multisampling
  * @property {({ format: GPUTextureFormat, written: number, blend: [Equation, Equation] | null } | null)[]} targets
  * @property {{ format: GPUTextureFormat, compare: GPUCompareFunction, write: boolean } | null} depth
  */
@@ -64,7 +65,7 @@ function range({ resources }, { resource, span: { start, end } }) {
  */
 function imageView({ resources }, { resource, span, layers }, dimension, swizzle) {
   const mips = { baseMipLevel: span.start, mipLevelCount: span.end - span.start };
-  const image = /** @type {GPUTexture} */ (resources[resource].image);
+  const image = /** @type {GPUTexture} */ (resources[resource].multisampled?.image ?? resources[resource].image);
   const slices = { baseArrayLayer: layers.start, arrayLayerCount: layers.end - layers.start };
   return image.createView({ dimension, swizzle, ...mips, ...slices });
 }
@@ -163,12 +164,14 @@ function renderPipeline({ device, kernels, launch: { stages, raster } }, indexFo
     writeMask: target.written,
     blend: target.blend ? { color: blendComponent(target.blend[0]), alpha: blendComponent(target.blend[1]) } : undefined,
   });
+  const { samples: count, mask, alpha_to_coverage: alphaToCoverageEnabled } = raster.multisampling;
   return device.createRenderPipeline({
     layout: 'auto',
     vertex: { ...(vertex?.stage ?? fragment.cover), buffers },
     fragment: fragment && { ...fragment.stage, targets },
     primitive: { topology, cullMode, frontFace, unclippedDepth, stripIndexFormat: topology.endsWith('strip') ? indexFormat : undefined },
     depthStencil: depthState(raster),
+    multisample: { count, mask, alphaToCoverageEnabled },
   });
 }
 
@@ -186,6 +189,7 @@ export function drawer(setting, draw) {
   const attachments = {
     colorAttachments: targets.map((target) => target && {
       view: imageView(setting, target.view, '2d'),
+      resolveTarget: target.resolve ? imageView(setting, target.resolve, '2d') : undefined,
       clearValue: target.clear ?? undefined,
       loadOp: target.clear ? 'clear' : 'load',
       storeOp: 'store',

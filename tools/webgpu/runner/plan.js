@@ -135,8 +135,9 @@ export class LoadedPlan {
   }
 
   destroy() {
-    for (const [index, { buffer, image }] of this.resources.entries()) {
-      if (this.plan.resources[index].borrowed === null) (buffer ?? image)?.destroy();
+    for (const [index, { buffer, image, multisampled }] of this.resources.entries()) {
+      if (this.plan.resources[index].borrowed !== null) continue;
+      for (const owned of [buffer, image, multisampled?.image]) owned?.destroy();
     }
   }
 }

@@ -1,18 +1,28 @@
 // A plan's buffers, images and samplers, and the fills and copies between them.
 
 import { Failure } from './device.js';
+import { sampleCopier } from './samples.js';
 
 /**
  * @typedef {{ kind: 'image', format: GPUTextureFormat, dimensions: number, size: number[], mips: number, layers: number,
- *   usage: { sampled: boolean, storage: boolean, attachment: boolean } }} ImageShape
+ *   samples: number, usage: { sampled: boolean, storage: boolean, attachment: boolean } }} ImageShape
  * @typedef {'clamp' | 'repeat' | 'mirror'} Wrap
  * @typedef {{ kind: 'sampler', filter: GPUFilterMode, min_filter: GPUFilterMode | null, mip_filter: GPUMipmapFilterMode,
  *   address: Wrap | Wrap[], min_lod?: number, max_lod: number | null, compare: GPUCompareFunction | null,
  *   anisotropy: number }} SamplerShape
  * @typedef {{ name: string, shape: { kind: 'buffer' } | ImageShape | SamplerShape, init: string, output: boolean,
- *   borrowed: number | null, bytes: number, data_bytes: number, block: Block }} Declared
+ *   borrowed: number | null, bytes: number, data_bytes: number, block: Block,
+ *   sample_copies?: { spread: string, gather: string } }} Declared
  * @typedef {{ width: number, height: number, bytes: number }} Block One texel of an image, or one compressed block.
- * @typedef {{ buffer?: GPUBuffer, image?: GPUTexture, sampler?: GPUSampler, bytes: number, block: Block }} Resource
+ * @typedef {import('./samples.js').Recorder} Recorder
+ * @typedef {{ image: GPUTexture, spread: Recorder, gather: Recorder }} Multisampled
+ * @typedef {object} Resource
+ * @property {GPUBuffer} [buffer]
+ * @property {GPUTexture} [image] The texels that fills and copies reach. Each sample of a multisampled image is a layer.
+ * @property {Multisampled} [multisampled] What passes use in place of `image`, and the copies from and to that.
+ * @property {GPUSampler} [sampler]
+ * @property {number} bytes
+ * @property {Block} block
  */
 
 /** A fill copies from a buffer of this size, which holds the longest row of an image. */
@@ -30,7 +40,7 @@ const DIMENSIONS = /** @type {const} */ (['1d', '2d', '3d']);
  * @param {Uint8Array} data The first contents; what follows them is zero.
  * @returns {Resource}
  */
-export function create(device, { name: label, shape, bytes, block }, data) {
+export function create(device, { name: label, shape, bytes, block, sample_copies: copies }, data) {
   if (shape.kind === 'sampler') return { sampler: createSampler(device, label, shape), bytes, block };
   // Writes must be whole words, and whole levels.
   const padded = new Uint8Array(shape.kind === 'image' && data.length ? bytes : Math.ceil(data.length / 4) * 4);
@@ -42,11 +52,20 @@ export function create(device, { name: label, shape, bytes, block }, data) {
     device.queue.writeBuffer(buffer, 0, padded);
     return { buffer, bytes, block };
   }
-  const image = createImage(device, label, shape);
+  const usage = copies ? { ...shape.usage, sampled: true, attachment: true } : shape.usage;
+  const image = createImage(device, label, { ...shape, usage, layers: shape.layers * shape.samples, samples: 1 });
   for (const { place, size, offset, rowBytes, rowsPerImage } of data.length ? levels(image, block) : []) {
     device.queue.writeTexture(place, padded, { offset, bytesPerRow: rowBytes, rowsPerImage }, size);
   }
-  return { image, bytes, block };
+  if (!copies) return { image, bytes, block };
+
+  const samples = createImage(device, label, { ...shape, usage });
+  const spread = sampleCopier(device, copies.spread, image, samples);
+  const gather = sampleCopier(device, copies.gather, samples, image);
+  const encoder = device.createCommandEncoder();
+  spread(encoder);
+  device.queue.submit([encoder.finish()]);
+  return { image, multisampled: { image: samples, spread, gather }, bytes, block };
 }
 
 /**
@@ -77,13 +96,13 @@ function createSampler(device, label, shape) {
  * @param {string} label
  * @param {ImageShape} shape
  */
-function createImage(device, label, { format, dimensions, size: [width, height, depth], mips, layers, usage }) {
+function createImage(device, label, { format, dimensions, size: [width, height, depth], mips, layers, samples, usage }) {
   const { TEXTURE_BINDING, STORAGE_BINDING, RENDER_ATTACHMENT, COPY_SRC, COPY_DST } = GPUTextureUsage;
   const isAttached = usage.attachment || format.startsWith('depth');
   const uses = (usage.sampled ? TEXTURE_BINDING : 0) | (usage.storage ? STORAGE_BINDING : 0) | (isAttached ? RENDER_ATTACHMENT : 0);
   const shape = { size: [width, height, depth * layers], dimension: DIMENSIONS[dimensions - 1], mipLevelCount: mips };
   try {
-    return device.createTexture({ label, format, ...shape, usage: uses | COPY_SRC | COPY_DST });
+    return device.createTexture({ label, format, ...shape, sampleCount: samples, usage: uses | COPY_SRC | COPY_DST });
   } catch (error) {
     // WebGPU throws only for a format whose feature the adapter lacks.
     throw new Failure('feature', `${error}`);
@@ -131,7 +150,8 @@ function copyRows(encoder, buffer, { place, size: [width, height], offset, rowBy
  * @param {Resource} from
  * @param {Resource} to
  */
-export function copy(encoder, { buffer, image, bytes }, to) {
+export function copy(encoder, { buffer, image, multisampled, bytes }, to) {
+  multisampled?.gather(encoder);
   if (buffer && to.buffer) encoder.copyBufferToBuffer(buffer, 0, to.buffer, 0, Math.min(bytes, to.bytes));
   for (const level of to.image ? levels(to.image, to.block) : []) {
     const { place, size, offset, rowBytes } = level;
@@ -139,6 +159,7 @@ export function copy(encoder, { buffer, image, bytes }, to) {
     else if (buffer && rowBytes % ROW_ALIGNMENT) copyRows(encoder, buffer, level, Infinity);
     else if (buffer) encoder.copyBufferToTexture({ buffer, offset, bytesPerRow: rowBytes, rowsPerImage: size[1] }, place, size);
   }
+  to.multisampled?.spread(encoder);
 }
 
 /** Buffers full of one word, by device and word. @type {WeakMap<GPUDevice, Map<number, GPUBuffer>>} */
@@ -168,6 +189,7 @@ export function fill(device, encoder, target, word) {
   } else if (target.image) {
     for (const level of levels(target.image, target.block)) copyRows(encoder, buffer, level, 4);
   }
+  target.multisampled?.spread(encoder);
 }
 
 /**
@@ -193,7 +215,7 @@ function clearDepth(encoder, image, depthClearValue) {
  * @param {number} start
  * @param {number} end
  */
-export async function read(device, { buffer, image, bytes, block }, start, end) {
+export async function read(device, { buffer, image, multisampled, bytes, block }, start, end) {
   if (buffer) {
     const [encoder, length] = [device.createCommandEncoder(), Math.min(end, bytes) - start];
     return readBack(device, encoder, length, (staging) => encoder.copyBufferToBuffer(buffer, start, staging, 0, length));
@@ -201,6 +223,7 @@ export async function read(device, { buffer, image, bytes, block }, start, end) 
   const packed = new Uint8Array(bytes);
   for (const { place, size, offset, rowBytes, rows } of image ? levels(image, block) : []) {
     const [encoder, bytesPerRow] = [device.createCommandEncoder(), Math.ceil(rowBytes / ROW_ALIGNMENT) * ROW_ALIGNMENT];
+    multisampled?.gather(encoder);
     const spaced = await readBack(device, encoder, bytesPerRow * rows, (staging) =>
       encoder.copyTextureToBuffer(place, { buffer: staging, bytesPerRow, rowsPerImage: size[1] }, size),
     );
