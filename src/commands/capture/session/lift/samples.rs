@@ -30,7 +30,7 @@ pub fn shader(format: TexelFormat) -> Result<Vec<u32>> {
         fn main(@builtin(global_invocation_id) at: vec3u) {{
             let size = textureDimensions(source);
             if any(at.xy >= size) {{ return; }}
-            let bits = bitcast<vec4u>(textureLoad(source, at.xy, i32(at.z)));
+            let bits = bitcast<vec4u>(textureLoad(source, vec2i(at.xy), i32(at.z)));
             let texel = (at.z * size.y + at.y) * size.x + at.x;
             for (var channel = 0u; channel < {channels}; channel++) {{
                 stored[texel * {channels} + channel] = bits[channel];
