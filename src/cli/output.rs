@@ -53,6 +53,8 @@ enum OutputFormat {
     Csv,
     /// HTML or Markdown.
     Page,
+    /// The timeline of a capture, for Perfetto.
+    Trace,
 }
 
 impl OutputFormat {
@@ -62,8 +64,10 @@ impl OutputFormat {
             Some("json") => Ok(Self::Json),
             Some("csv") => Ok(Self::Csv),
             Some("md" | "html") => Ok(Self::Page),
+            Some("pftrace") => Ok(Self::Trace),
             _ => Err(Error::Input(format!(
-                "{}: cannot tell the format; end the name in .json, .csv, .md or .html",
+                "{}: cannot tell the format; end the name in .json, .csv, .md or .html, or for the timeline of a capture \
+                 in .pftrace",
                 path.display()
             ))),
         }
@@ -75,6 +79,17 @@ impl Destination {
     ///
     /// Listing the inputs may mean reading a bench file, so `list_inputs` is called only if a file is to be saved.
     pub fn check<I: IntoIterator<Item = PathBuf>>(&self, list_inputs: impl FnOnce() -> I) -> Result<()> {
+        match self.trace_file() {
+            Some(path) => Err(no_timeline(path)),
+            None => self.check_with_trace(list_inputs),
+        }
+    }
+
+    /// Does what [`Self::check`] does, for a command that can also write a trace.
+    pub fn check_with_trace<I: IntoIterator<Item = PathBuf>>(
+        &self,
+        list_inputs: impl FnOnce() -> I,
+    ) -> Result<()> {
         if self.output.is_empty() {
             return Ok(());
         }
@@ -84,9 +99,17 @@ impl Destination {
                 OutputFormat::Json => results::JSON.check(path, &inputs)?,
                 OutputFormat::Csv => tables::CSV.check(path, &inputs)?,
                 OutputFormat::Page => report::check(path, &inputs)?,
+                OutputFormat::Trace => report::TRACE.check(path, &inputs)?,
             }
         }
         Ok(())
+    }
+
+    /// The first output that is a trace.
+    pub fn trace_file(&self) -> Option<&PathBuf> {
+        self.output
+            .iter()
+            .find(|path| matches!(OutputFormat::of(path), Ok(OutputFormat::Trace)))
     }
 
     /// The first JSON output that can be written more than once, which a pipe cannot.
@@ -163,7 +186,18 @@ fn save(document: &Document, path: &Path) -> Result<()> {
         OutputFormat::Json => document.save(path),
         OutputFormat::Csv => tables::CSV.write(path, tables::csv_table(document).to_csv()),
         OutputFormat::Page => report::write(std::slice::from_ref(document), path),
+        OutputFormat::Trace => match document {
+            Document::Capture(record) => report::write_trace(record, path),
+            _ => Err(no_timeline(path)),
+        },
     }
+}
+
+fn no_timeline(path: &Path) -> Error {
+    Error::Input(format!(
+        "{}: only `capture` has a timeline; end the name in .json, .csv, .md or .html",
+        path.display()
+    ))
 }
 
 /// Writes to standard output. A reader that has stopped listening, such as `head`, is no error.

@@ -157,9 +157,9 @@ pub fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn capture(RecordArgs { options, output }: RecordArgs<CaptureArgs>) -> Result<CommandStatus> {
-    let options = capture::Options::from(options);
+    let options = capture::Options { timeline: output.trace_file().is_some(), ..options.into() };
     // Any word of the program's command line may name a file that it reads.
-    output.check(|| options.command.iter().map(PathBuf::from))?;
+    output.check_with_trace(|| options.command.iter().map(PathBuf::from))?;
 
     let record = capture::capture(&options, &TerminalProgress::start())?;
     output.emit(&Document::Capture(record), WrongCount::default())

@@ -4,6 +4,9 @@
 //! leaves every decision that needs a module's reflection to *the command*, which is the `vkarms capture` process
 //! that started the program. The two talk by the `protocol`, and `install` enables the layer for the program.
 
+#[cfg(any(layer, capture))]
+#[cfg_attr(not(any(layer, test)), allow(dead_code, reason = "only the layer writes events"))]
+pub mod events;
 #[cfg(all(capture, not(layer)))]
 pub mod install;
 // vkarms itself compiles `library` only in order to lint and test it.

@@ -3,8 +3,9 @@
 //! The two share a temporary folder with a socket in it. Each request is a connection of its own, so the program's
 //! threads and forks need no coordination. Handles and Vulkan's enumerations are sent as their raw numbers.
 //!
-//! The command gives each distinct pipeline and render pass a numbered *row*. The layer adds each row's calls and
-//! times to counters in a memory-mapped file, where an update is one atomic addition and survives a crash.
+//! The command gives each distinct pipeline and render pass a numbered *row*. The layer adds each row's calls to
+//! counters in a memory-mapped file, where an update is one atomic addition and survives a crash. Times go into each
+//! device's log of [`events`](super::events).
 
 use serde::{Deserialize, Serialize};
 
@@ -28,14 +29,10 @@ pub const ROW_LIMIT: usize = 1 << 18;
 /// The counters that each row has in [`COUNTER_FILE`]. Each is a native-endian `u64`.
 #[derive(Clone, Copy)]
 pub enum Counter {
-    /// Dispatches, draws or passes that were submitted.
+    /// Dispatches or draws that were submitted.
     Calls,
-    /// The calls whose time has been read back.
+    /// The calls whose results have been read back.
     Timed,
-    /// The total time of the timed calls.
-    Picoseconds,
-    /// The draws in the timed runs of a render pass.
-    TimedDraws,
     /// The calls that were submitted to a queue that cannot draw.
     OnComputeQueue,
     /// Dispatches that are recorded but not yet submitted. They are counted only while a later call is to be
@@ -53,6 +50,10 @@ pub enum LayerRequest {
     Start,
     /// The program has created a device. The reply is the device's number.
     Device(Box<Device>),
+    /// Asks for a log for a `VkDevice`, whose description has this number. The reply is the log's number.
+    NewLog { device: u32 },
+    /// A log is full, or its device is being destroyed. The command replies once it has taken the log's events.
+    TakeLog { log: u32, is_last: bool },
     /// The program has created a shader module, whose code follows the request. The reply is the module's number.
     Module,
     /// The program has created a pipeline. The reply is its [`RowAssignment`].

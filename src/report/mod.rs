@@ -7,6 +7,7 @@
 // - `tables`, `answer`, `problems`, `figures` and `source` turn one record into tables, sentences, plots and views
 //   of source. `comparison` does the same for what `diff` finds.
 // - `outline` arranges those into chapters, and `page` renders the chapters as HTML or Markdown.
+// - `trace` writes a capture's timeline for Perfetto.
 pub(crate) mod answer;
 pub(crate) mod comparison;
 mod figures;
@@ -27,6 +28,7 @@ mod source;
 pub(crate) mod suite_records;
 mod suite_results;
 pub(crate) mod tables;
+mod trace;
 
 use std::hash::Hash;
 use std::path::Path;
@@ -35,6 +37,8 @@ use indexmap::{IndexMap, IndexSet};
 
 use self::outline::Outline;
 pub(crate) use self::page::html::KIND as HTML_PAGE;
+pub(crate) use self::trace::KIND as TRACE;
+pub use self::trace::write as write_trace;
 use crate::results::Document;
 use crate::saving::{self, Inputs, OutputKind};
 use crate::{Error, Result};

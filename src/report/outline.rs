@@ -162,7 +162,11 @@ impl Chapter {
         // Short tables are the quickest answer. Long ones are for looking things up, after the plots.
         let tables = tables::for_page(document);
         let row_count: usize = tables.iter().map(|table| table.rows.len()).sum();
-        let leading_count = if row_count <= MAX_ROWS_BEFORE_PLOTS {
+        let leading_count = if matches!(document, Document::Capture(record) if record.leading_frames().is_some())
+        {
+            // The picture of a frame follows the table of frames.
+            1
+        } else if row_count <= MAX_ROWS_BEFORE_PLOTS {
             tables.len()
         } else {
             tables.iter().take_while(|table| table.weight == Weight::Main).count()

@@ -57,7 +57,7 @@ pub fn summary(document: &Document) -> String {
         Document::Explain(record) => {
             format!("live registers by line on {}", listed(record.targets.iter().map(|target| &target.name)))
         }
-        Document::Capture(record) => format!("capture of {}, {:.10}", record.program_name(), record.date),
+        Document::Capture(record) => format!("capture of {}, {:.10}", record.program_title(), record.date),
         Document::Calibrate(_) => "a device's timer, dispatch cost, bandwidth and occupancy".into(),
         Document::Cross(_) => "the same arms natively and through Dawn".into(),
         Document::Lowering(_) => "what shaderc, Tint and naga make of the same kernels".into(),
@@ -87,7 +87,10 @@ fn subject(document: &Document) -> String {
         }
         Document::Stats(_) => "Registers and occupancy".into(),
         Document::Explain(_) => "Live registers by line".into(),
-        Document::Capture(record) => format!("The pipelines of {}", record.program_name()),
+        Document::Capture(record) => {
+            let subject = if record.leading_frames().is_some() { "A frame" } else { "The pipelines" };
+            format!("{subject} of {}", record.program_title())
+        }
         Document::Calibrate(_) => "Fixed costs".into(),
         Document::Cross(_) => "Native against Dawn".into(),
         Document::Lowering(_) => "The cost of lowering WGSL".into(),

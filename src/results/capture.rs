@@ -1,8 +1,16 @@
 //! What `capture` records.
 
+use std::cmp::Ordering;
+
 use serde::{Deserialize, Serialize};
 
-use super::{Envelope, Pipeline, Stats, Target};
+use super::{Envelope, Frames, Pipeline, Stats, Target, Timeline};
+
+/// Programs that run the program or script that their arguments name. A version after the name is ignored.
+const LAUNCHERS: [&str; 19] = [
+    "bash", "bun", "deno", "dotnet", "env", "java", "julia", "lua", "mono", "nice", "node", "npx", "python",
+    "ruby", "sh", "taskset", "timeout", "wine", "xvfb-run",
+];
 
 /// One run of a program under `capture`.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -22,10 +30,19 @@ pub struct Capture {
     pub targets: Vec<Target>,
     /// Whether the program opened all those devices with robust buffer access.
     pub robust_buffer_access: bool,
+    /// Its frames, if it has any.
+    pub frames: Option<Frames>,
     /// One row for each stage of each pipeline, costliest first.
     pub pipelines: Vec<Captured>,
-    /// The render passes that drew with several pipelines or none, costliest first.
+    /// The render passes whose time belongs to no pipeline, costliest first. Such a pass has no draws, or has several
+    /// pipelines and could be timed only as a whole.
     pub passes: Vec<RenderPass>,
+    /// The render passes whose time is divided among several pipelines, costliest first. Those pipelines' costs include
+    /// their parts.
+    pub split_passes: Vec<RenderPass>,
+    /// What ran when, if that was asked for. It is not saved with the record: `report::write_trace` saves it.
+    #[serde(skip)]
+    pub timeline: Option<Timeline>,
     /// The list of variants that `--save` wrote.
     pub variants: Option<String>,
     /// Each dispatch that `--lift` asked for.
@@ -73,7 +90,7 @@ pub struct CallShape {
 pub struct Cost {
     /// The dispatches, draws or passes that were submitted.
     pub calls: u64,
-    /// The calls that `total_us` covers. A draw is among them only if its render pass drew with no other pipeline.
+    /// The calls that `total_us` covers. A draw is not among them if its time is in one of [`Capture::passes`].
     pub timed_calls: u64,
     /// Their time on the GPU, each with the device to itself.
     pub total_us: Option<f64>,
@@ -89,7 +106,22 @@ pub struct Cost {
     pub share: Option<f64>,
 }
 
-/// A render pass whose time belongs to no one pipeline.
+impl Cost {
+    /// Orders by share, then by total time, and then by the number of calls.
+    pub(crate) fn costliest_first(a: &Self, b: &Self) -> Ordering {
+        let by =
+            |figure: fn(&Self) -> Option<f64>| figure(b).unwrap_or(0.0).total_cmp(&figure(a).unwrap_or(0.0));
+        by(|cost| cost.share).then(by(|cost| cost.total_us)).then(b.calls.cmp(&a.calls))
+    }
+
+    /// The time of one call, by the medians. A record from before there were medians gives the mean.
+    pub(crate) fn each_us(&self) -> Option<f64> {
+        let time = self.steady_us.or(self.total_us)?;
+        (self.timed_calls > 0).then(|| time / self.timed_calls as f64)
+    }
+}
+
+/// A render pass that drew with several pipelines, or with none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
@@ -99,6 +131,22 @@ pub struct RenderPass {
     /// The pipelines that it drew with.
     pub pipelines: Vec<String>,
     /// How often it ran, and for how long.
+    #[serde(flatten)]
+    pub cost: Cost,
+    /// Why it could be timed only as a whole, if it has draws.
+    pub undivided: Option<String>,
+    /// Each pipeline's part of it, costliest first, if it was divided.
+    pub parts: Vec<PassPart>,
+}
+
+/// One pipeline's draws in a render pass that has several pipelines.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+#[non_exhaustive]
+pub struct PassPart {
+    /// The pipeline's name.
+    pub pipeline: String,
+    /// Its draws and their time. The `share` is of the pass's time.
     #[serde(flatten)]
     pub cost: Cost,
 }
@@ -131,6 +179,27 @@ impl Capture {
             .unwrap_or_default()
     }
 
+    /// The program's file, and what it runs if it is an interpreter or a wrapper, as in `node scene.js`.
+    pub(crate) fn program_title(&self) -> String {
+        let is_a_name = |word: &&String| {
+            !word.starts_with('-') && !word.contains(['=', '\n', ';']) && word.contains(char::is_alphabetic)
+        };
+        let mut files = vec![self.program_name()];
+        for word in self.program.iter().skip(1).filter(is_a_name) {
+            let last = files[files.len() - 1].trim_end_matches(|c: char| c.is_ascii_digit() || c == '.');
+            if !LAUNCHERS.contains(&last) {
+                break;
+            }
+            files.extend(word.rsplit('/').next());
+        }
+        files.join(" ")
+    }
+
+    /// The program's frames, if the shares are those of a frame.
+    pub(crate) fn leading_frames(&self) -> Option<&Frames> {
+        self.frames.as_ref().filter(|frames| frames.sets_shares)
+    }
+
     /// Whether the program exited with a code other than 0, or was ended by a signal.
     pub(crate) fn program_failed(&self) -> bool {
         self.signal.is_some() || self.exit_code.is_some_and(|code| code != 0)
@@ -143,11 +212,16 @@ impl Capture {
             .map(|stages| &stages[0])
     }
 
+    /// The sum of one figure over all pipelines, and over the render passes whose time belongs to no pipeline.
+    pub(crate) fn sum_of(&self, figure: impl Fn(&Cost) -> Option<f64>) -> f64 {
+        let pipeline_costs = self.whole_pipelines().map(|pipeline| &pipeline.cost);
+        let costs = pipeline_costs.chain(self.passes.iter().map(|pass| &pass.cost));
+        costs.filter_map(figure).sum()
+    }
+
     /// The GPU time of all pipelines and render passes, in microseconds.
     pub(crate) fn total_us(&self) -> f64 {
-        let pipeline_costs = self.whole_pipelines().map(|pipeline| pipeline.cost);
-        let costs = pipeline_costs.chain(self.passes.iter().map(|pass| pass.cost));
-        costs.filter_map(|cost| cost.total_us).sum()
+        self.sum_of(|cost| cost.total_us)
     }
 
     /// The pipelines' statistics, as a record of `stats`.
@@ -157,6 +231,23 @@ impl Capture {
             robust_buffer_access: self.robust_buffer_access,
             pipelines: self.pipelines.iter().map(|stage| stage.row.clone()).collect(),
             ..Stats::default()
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_title_names_the_script_and_no_other_argument() {
+        for (command, title) in [
+            ("/usr/bin/node --no-warnings demos/scene.js 100 fast", "node scene.js"),
+            ("xvfb-run -a env KEY=secret python3.12 ./a.py", "xvfb-run env python3.12 a.py"),
+            ("./game --key secret", "game"),
+        ] {
+            let program = command.split(' ').map(String::from).collect();
+            assert_eq!(Capture { program, ..Capture::default() }.program_title(), title);
         }
     }
 }

@@ -20,10 +20,21 @@ pub struct CaptureArgs {
     /// The most data that --lift may copy, over all dispatches
     #[arg(long, value_name = "MIB", default_value_t = capture::Options::default().lift_limit)]
     pub lift_limit: u32,
+    /// End a frame after each call of this pipeline, or at the end of each debug label with this text. Without it, a
+    /// present ends a frame. To see the frames on a timeline, add `-o FILE.pftrace` and open that at ui.perfetto.dev
+    #[arg(long, value_name = "NAME")]
+    pub frame_ends_at: Option<String>,
 }
 
 impl From<CaptureArgs> for capture::Options {
     fn from(args: CaptureArgs) -> Self {
-        Self { command: args.command, save: args.save, lift: args.lift, lift_limit: args.lift_limit }
+        Self {
+            command: args.command,
+            save: args.save,
+            lift: args.lift,
+            lift_limit: args.lift_limit,
+            frame_ends_at: args.frame_ends_at,
+            timeline: false,
+        }
     }
 }

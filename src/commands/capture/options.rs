@@ -18,10 +18,21 @@ pub struct Options {
     pub lift: Vec<String>,
     /// The most data to lift for all dispatches together, in MiB.
     pub lift_limit: u32,
+    /// The pipeline or debug label that ends a frame. With `None`, a present does.
+    pub frame_ends_at: Option<String>,
+    /// Whether the record is to have a timeline, which [`write_trace`](crate::report::write_trace) saves.
+    pub timeline: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { command: Vec::new(), save: None, lift: Vec::new(), lift_limit: 4096 }
+        Self {
+            command: Vec::new(),
+            save: None,
+            lift: Vec::new(),
+            lift_limit: 4096,
+            frame_ends_at: None,
+            timeline: false,
+        }
     }
 }

@@ -94,6 +94,7 @@ fn serve(listener: UnixListener, session: &mut Session, is_over: &AtomicBool) {
         if let Ok(request) = message.parse() {
             let reply = session.answer(request, message.bytes).to_string();
             _ = stream.write_all(Message::head(MARKER, &reply, 0).as_bytes());
+            session.catch_up();
         }
     }
 }

@@ -25,6 +25,7 @@ const SIZES: &[(vk::StructureType, usize)] = &sizes![
     ExternalMemoryBufferCreateInfo,
     BufferOpaqueCaptureAddressCreateInfo,
     PhysicalDeviceFeatures2,
+    PhysicalDevicePipelineExecutablePropertiesFeaturesKHR,
     PhysicalDeviceVulkan11Features,
     PhysicalDeviceVulkan12Features,
     PhysicalDeviceVulkan13Features

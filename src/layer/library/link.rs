@@ -6,7 +6,7 @@ use std::collections::BTreeSet;
 use std::ffi::{c_int, c_long, c_void};
 use std::fs::File;
 use std::io::{BufReader, Write};
-use std::os::fd::IntoRawFd;
+use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -20,7 +20,7 @@ use crate::layer::protocol::{
 };
 use crate::message::Message;
 
-// The layer's crate has no libc, so `mmap` and its constants are declared here.
+// The layer's crate has no libc, so `mmap`, `munmap` and their constants are declared here.
 const PROT_READ_WRITE: c_int = 3;
 const MAP_SHARED: c_int = 1;
 const MAP_FAILED: isize = -1;
@@ -33,6 +33,7 @@ unsafe extern "C" {
         file: c_int,
         offset: c_long,
     ) -> *mut c_void;
+    fn munmap(at: *mut c_void, bytes: usize) -> c_int;
 }
 
 static FOLDER: LazyLock<Option<PathBuf>> =
@@ -47,29 +48,45 @@ struct CommandConnection {
     counters: &'static [AtomicU64],
 }
 
+/// A file of the shared folder, mapped as words that the command can read at any time.
+pub struct MappedFile {
+    file: File,
+    /// The address of its first word.
+    address: usize,
+    length: usize,
+}
+
+impl MappedFile {
+    /// Maps a file that the command has made `length` words long.
+    pub fn open(name: &str, length: usize) -> Option<Self> {
+        let file = File::options().read(true).write(true).open(FOLDER.as_ref()?.join(name)).ok()?;
+        let bytes = length * size_of::<u64>();
+        // SAFETY: the system chooses the address, so the mapping replaces nothing.
+        let start =
+            unsafe { mmap(std::ptr::null_mut(), bytes, PROT_READ_WRITE, MAP_SHARED, file.as_raw_fd(), 0) };
+        (start as isize != MAP_FAILED).then(|| Self { file, address: start as usize, length })
+    }
+
+    pub fn words(&self) -> &[AtomicU64] {
+        // SAFETY: that many words are mapped for as long as `self` lives.
+        unsafe { std::slice::from_raw_parts(self.address as *const AtomicU64, self.length) }
+    }
+}
+
+impl Drop for MappedFile {
+    fn drop(&mut self) {
+        // SAFETY: nothing borrows the words any more.
+        unsafe { munmap(self.address as *mut c_void, self.length * size_of::<u64>()) };
+    }
+}
+
 /// Locks and maps the file of counters, and asks the command for its settings.
 fn connect() -> Option<CommandConnection> {
-    let path = FOLDER.as_ref()?.join(protocol::COUNTER_FILE);
-    let file = File::options().read(true).write(true).open(path).ok()?;
-    file.lock_shared().ok()?;
+    let counters = MappedFile::open(protocol::COUNTER_FILE, COUNTER_FILE_BYTES / size_of::<u64>())?;
+    counters.file.lock_shared().ok()?;
     let settings = ask(&LayerRequest::Start, &[])?;
-
-    // SAFETY: the command gave the file this length. It is never unmapped or closed, so the lock lasts too.
-    unsafe {
-        let start = mmap(
-            std::ptr::null_mut(),
-            COUNTER_FILE_BYTES,
-            PROT_READ_WRITE,
-            MAP_SHARED,
-            file.into_raw_fd(),
-            0,
-        );
-        if start as isize == MAP_FAILED {
-            return None;
-        }
-        let counters = std::slice::from_raw_parts(start.cast(), COUNTER_FILE_BYTES / size_of::<u64>());
-        Some(CommandConnection { settings, counters })
-    }
+    // The file is never closed, so the lock lasts as long as the process.
+    Some(CommandConnection { settings, counters: Box::leak(Box::new(counters)).words() })
 }
 
 /// The command's settings, or `None` if no command is listening.

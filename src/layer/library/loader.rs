@@ -4,6 +4,7 @@ use std::ffi::{CStr, c_char, c_void};
 use std::mem::transmute;
 use std::sync::Arc;
 
+use ash::ext::host_query_reset;
 use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
@@ -15,7 +16,8 @@ use super::chain::{self, ChainCopy};
 use super::device::LayerDevice;
 use super::registry::{self, DEVICES, INSTANCES};
 use super::support::{guard, slice};
-use super::{hooks, link};
+use super::{hooks, link, pass_clock};
+use crate::layer::events::Undivided;
 use crate::vulkan::queries::{self, PhysicalDevice};
 
 /// The library's only exported symbol, which the loader calls first.
@@ -153,11 +155,24 @@ unsafe extern "system" fn create_device(
     {
         info.statistics = additions.ask_for_statistics(&mut changed);
     }
+    let draws_in_order = description
+        .as_ref()
+        .is_some_and(|device| pass_clock::draws_in_order(&device.info));
+    let has_host_reset =
+        draws_in_order && additions.ask_for_host_reset(&instance.raw, physical, &mut changed);
 
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, created);
     if result == vk::Result::SUCCESS {
         let mut device = LayerDevice::new(instance, *created, next);
         device.tracker = guard(|| device.start_capture(description, given, set_loader_data));
+        if let Some(tracker) = &mut device.tracker {
+            let reset = has_host_reset
+                .then(|| next(*created, c"vkResetQueryPoolEXT".as_ptr()))
+                .flatten();
+            tracker.state.properties.reset_queries = reset
+                .map(|function| transmute::<VoidFunction, vk::PFN_vkResetQueryPool>(function))
+                .ok_or(if draws_in_order { Undivided::NoHostReset } else { Undivided::Tiles });
+        }
         DEVICES.insert(*created, device);
     }
     result
@@ -180,6 +195,7 @@ unsafe extern "system" fn destroy_device(handle: vk::Device, allocator: *const v
 }
 
 type StatisticsFeature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesKHR<'static>;
+type HostResetFeature = vk::PhysicalDeviceHostQueryResetFeatures<'static>;
 
 /// Owns what the layer's changed `VkDeviceCreateInfo` points to. It must not move until the device has been
 /// created.
@@ -187,6 +203,7 @@ type StatisticsFeature = vk::PhysicalDevicePipelineExecutablePropertiesFeaturesK
 struct DeviceInfoAdditions {
     extensions: Vec<*const c_char>,
     feature: StatisticsFeature,
+    host_reset: HostResetFeature,
     copies: ChainCopy,
 }
 
@@ -212,12 +229,49 @@ impl DeviceInfoAdditions {
             Some(_) => {}
         }
 
-        let requested = slice(info.pp_enabled_extension_names, info.enabled_extension_count);
-        self.extensions = requested.to_vec();
-        self.extensions.retain(|&name| CStr::from_ptr(name) != statistics::NAME);
-        self.extensions.push(statistics::NAME.as_ptr());
+        self.add_extension(info, statistics::NAME);
+        true
+    }
+
+    /// Adds the extension and the feature that let the host reset queries. Returns false if that is not possible.
+    unsafe fn ask_for_host_reset(
+        &mut self,
+        instance: &ash::Instance,
+        physical: vk::PhysicalDevice,
+        info: &mut vk::DeviceCreateInfo,
+    ) -> bool {
+        // A device that has the extension must have the feature.
+        let offered = instance.enumerate_device_extension_properties(physical).unwrap_or_default();
+        if !offered
+            .iter()
+            .any(|extension| extension.extension_name_as_c_str() == Ok(host_query_reset::NAME))
+        {
+            return false;
+        }
+
+        let is_enabled = if let Some(core) = chain::find::<vk::PhysicalDeviceVulkan12Features>(info.p_next) {
+            let enable = |core: &mut vk::PhysicalDeviceVulkan12Features| core.host_query_reset = vk::TRUE;
+            core.host_query_reset == vk::TRUE || self.copies.edit(&mut info.p_next, enable)
+        } else if let Some(feature) = chain::find::<HostResetFeature>(info.p_next) {
+            let enable = |feature: &mut HostResetFeature| feature.host_query_reset = vk::TRUE;
+            feature.host_query_reset == vk::TRUE || self.copies.edit(&mut info.p_next, enable)
+        } else {
+            self.host_reset = HostResetFeature { p_next: info.p_next.cast_mut(), ..Default::default() }
+                .host_query_reset(true);
+            info.p_next = (&raw const self.host_reset).cast();
+            true
+        };
+        if is_enabled {
+            self.add_extension(info, host_query_reset::NAME);
+        }
+        is_enabled
+    }
+
+    unsafe fn add_extension(&mut self, info: &mut vk::DeviceCreateInfo, extension: &'static CStr) {
+        self.extensions = slice(info.pp_enabled_extension_names, info.enabled_extension_count).to_vec();
+        self.extensions.retain(|&name| CStr::from_ptr(name) != extension);
+        self.extensions.push(extension.as_ptr());
         info.pp_enabled_extension_names = self.extensions.as_ptr();
         info.enabled_extension_count = self.extensions.len() as u32;
-        true
     }
 }

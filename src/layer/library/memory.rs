@@ -23,6 +23,8 @@ pub struct MemoryPool {
     types: vk::PhysicalDeviceMemoryProperties,
     /// The timestamp blocks that are not leased.
     free_blocks: Mutex<Vec<PoolSlot>>,
+    /// The same for the blocks whose queries are always left reset.
+    free_reset_blocks: Mutex<Vec<PoolSlot>>,
     query_pools: Mutex<Vec<vk::QueryPool>>,
     /// The bytes that are leased for lifted data.
     leased_bytes: AtomicU64,
@@ -46,6 +48,8 @@ struct PoolSlot {
     offset: u64,
     /// For a timestamp block, its query pool and its first query in that pool.
     queries: Option<(vk::QueryPool, u32)>,
+    /// Whether it is a timestamp block whose queries are always left reset.
+    stays_reset: bool,
 }
 
 /// Mapped memory, followed by a mark. Dropping a lease gives the memory back, so the lease must be kept for as long
@@ -62,6 +66,7 @@ impl MemoryPool {
             device,
             types,
             free_blocks: Mutex::default(),
+            free_reset_blocks: Mutex::default(),
             query_pools: Mutex::default(),
             leased_bytes: 0.into(),
             limit,
@@ -70,15 +75,32 @@ impl MemoryPool {
 
     /// Leases a block of timestamp queries, with memory for their results.
     pub unsafe fn lease_timestamps(self: &Arc<Self>) -> Option<Lease> {
-        let mut free_blocks = lock(&self.free_blocks);
-        if free_blocks.is_empty() && self.add_slab(&mut free_blocks).is_none() {
+        self.lease_block(None)
+    }
+
+    /// Leases a block of queries that have been reset. Whoever writes them must reset them again.
+    pub unsafe fn lease_reset_timestamps(self: &Arc<Self>, reset: vk::PFN_vkResetQueryPool) -> Option<Lease> {
+        self.lease_block(Some(reset))
+    }
+
+    fn free_list(&self, stays_reset: bool) -> &Mutex<Vec<PoolSlot>> {
+        if stays_reset { &self.free_reset_blocks } else { &self.free_blocks }
+    }
+
+    unsafe fn lease_block(self: &Arc<Self>, reset: Option<vk::PFN_vkResetQueryPool>) -> Option<Lease> {
+        let mut free_blocks = lock(self.free_list(reset.is_some()));
+        if free_blocks.is_empty() && self.add_slab(&mut free_blocks, reset).is_none() {
             link::warn("the device had no memory for timestamps, so some calls have no time");
         }
         Some(Lease { slot: free_blocks.pop()?, bytes: BLOCK_BYTES, owner: Arc::clone(self) })
     }
 
-    /// Creates [`SLAB_BLOCKS`] more timestamp blocks.
-    unsafe fn add_slab(&self, free_blocks: &mut Vec<PoolSlot>) -> Option<()> {
+    /// Creates [`SLAB_BLOCKS`] more timestamp blocks, and resets their queries if given the function for that.
+    unsafe fn add_slab(
+        &self,
+        free_blocks: &mut Vec<PoolSlot>,
+        reset: Option<vk::PFN_vkResetQueryPool>,
+    ) -> Option<()> {
         let stride = BLOCK_BYTES + MARK_BYTES;
         let mapped = Arc::new(self.map(stride * u64::from(SLAB_BLOCKS))?);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
@@ -87,10 +109,14 @@ impl MemoryPool {
             .create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None)
             .ok()?;
         lock(&self.query_pools).push(pool);
+        if let Some(reset) = reset {
+            reset(self.device.handle(), pool, 0, SLAB_BLOCKS * BLOCK_QUERIES);
+        }
         free_blocks.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
             mapped: Arc::clone(&mapped),
             offset: stride * u64::from(index),
             queries: Some((pool, index * BLOCK_QUERIES)),
+            stays_reset: reset.is_some(),
         }));
         Some(())
     }
@@ -101,7 +127,12 @@ impl MemoryPool {
         if self.leased_bytes.load(Ordering::Relaxed) + bytes > self.limit {
             return None;
         }
-        let slot = PoolSlot { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
+        let slot = PoolSlot {
+            mapped: self.map(bytes + MARK_BYTES)?.into(),
+            offset: 0,
+            queries: None,
+            stays_reset: false,
+        };
         self.leased_bytes.fetch_add(bytes, Ordering::Relaxed);
         Some(Lease { slot, bytes, owner: Arc::clone(self) })
     }
@@ -147,6 +178,7 @@ impl MemoryPool {
     /// Destroys the timestamp blocks and their query pools. Every lease must have been dropped.
     pub unsafe fn clear(&self) {
         lock(&self.free_blocks).clear();
+        lock(&self.free_reset_blocks).clear();
         for query_pool in lock(&self.query_pools).drain(..) {
             self.device.destroy_query_pool(query_pool, None);
         }
@@ -162,6 +194,17 @@ impl Lease {
     /// A timestamp block's query pool, and its first query in that pool.
     pub fn queries(&self) -> (vk::QueryPool, u32) {
         self.slot.queries.unwrap_or_default()
+    }
+
+    /// Records a copy of a timestamp block's first `count` queries into its memory.
+    pub unsafe fn copy_queries(&self, commands: vk::CommandBuffer, count: u32) {
+        let (pool, first) = self.queries();
+        let (buffer, offset) = self.buffer();
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // No barrier is needed first, since whatever last used this memory ended in one.
+        self.owner
+            .device
+            .cmd_copy_query_pool_results(commands, pool, first, count, buffer, offset, 8, flags);
     }
 
     fn start(&self) -> *mut u8 {
@@ -238,7 +281,7 @@ pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, images:
 impl Drop for Lease {
     fn drop(&mut self) {
         if self.slot.queries.is_some() {
-            lock(&self.owner.free_blocks).push(self.slot.clone());
+            lock(self.owner.free_list(self.slot.stays_reset)).push(self.slot.clone());
         } else {
             self.owner.leased_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
         }

@@ -16,6 +16,8 @@ pub struct Pipelines {
     pub libraries: HashMap<vk::Pipeline, Vec<StageDescription>>,
     /// The debug names of render passes.
     pub pass_names: HashMap<vk::RenderPass, String>,
+    /// The render passes in which some subpass draws several views.
+    pub multiview_passes: HashSet<vk::RenderPass>,
     pub passes: HashMap<PassKey, ReportedPass>,
     /// The labels seen on passes that drew with exactly one pipeline.
     pub single_pipeline_labels: HashSet<String>,

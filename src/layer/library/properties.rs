@@ -6,6 +6,7 @@ use ash::vk;
 
 use super::chain;
 use super::support::slice;
+use crate::layer::events::Undivided;
 
 /// What the layer needs to know from a `VkDeviceCreateInfo`.
 pub struct DeviceProperties {
@@ -13,6 +14,8 @@ pub struct DeviceProperties {
     pub is_robust: bool,
     /// Whether an image's depth and stencil can be in different layouts.
     pub has_separate_stencil: bool,
+    /// The function with which the host resets queries, or the reason why render passes get no timestamps inside.
+    pub reset_queries: Result<vk::PFN_vkResetQueryPool, Undivided>,
     /// The number of queues that were created in each family.
     queues: HashMap<u32, u32>,
 }
@@ -34,6 +37,7 @@ impl DeviceProperties {
         Self {
             is_robust: core.is_some_and(|core| core.robust_buffer_access == vk::TRUE),
             has_separate_stencil: separate_in_core.or(separate_by_extension) == Some(vk::TRUE),
+            reset_queries: Err(Undivided::NoHostReset),
             queues,
         }
     }

@@ -14,20 +14,12 @@ pub struct Readback {
 
 #[derive(Clone)]
 pub enum ReadbackKind {
-    /// A start and an end timestamp for each entry. `None` stands for a render pass that got no row.
-    Times(Arc<[Option<TimedCall>]>),
+    /// Timestamps, to which the command buffer's steps refer.
+    Times,
     /// The copies made before and after a call that may be lifted.
     Data {
         call: Arc<CopiedCall>,
         /// Its position among its row's calls in the command buffer, from 1.
         position: u64,
     },
-}
-
-/// A dispatch or a render pass that lies between two timestamps.
-#[derive(Clone, Copy)]
-pub struct TimedCall {
-    pub row: u32,
-    /// The draws in the render pass, or 0 for a dispatch.
-    pub draws: u64,
 }

@@ -12,12 +12,15 @@ use std::sync::atomic::Ordering;
 
 use ash::vk;
 
+use super::event_log::EventLog;
 use super::link;
 use super::memory::Lease;
 use super::properties::QueueFamily;
-use super::readback::{Readback, ReadbackKind, TimedCall};
-use super::recording::{CallCount, Recording};
+use super::readback::{Readback, ReadbackKind};
+use super::recording::Recording;
 use super::state::DeviceState;
+use super::steps::{DeviceClock, FinishedRun, RecordedStep};
+use crate::layer::events::Event;
 use crate::layer::protocol::Counter;
 
 /// The most backups that may be pending. A run that would need one more loses its results.
@@ -26,8 +29,8 @@ const BACKUP_LIMIT: usize = 1024;
 const LAST_WAIT_NS: u64 = 1_000_000_000;
 
 /// The submissions of one device whose results have not been read.
-#[derive(Default)]
 pub struct Submissions {
+    reporter: RunReporter,
     /// Each queue's submissions in order. The layer's barriers make that the order of completion too.
     queues: HashMap<vk::Queue, VecDeque<Submission>>,
     /// The backups that have been submitted, and whose fences have not been seen to be signalled.
@@ -36,13 +39,28 @@ pub struct Submissions {
     spare_backups: Vec<ResultsBackup>,
 }
 
+/// Numbers what the program submits to a device, and logs it once it has finished.
+struct RunReporter {
+    log: Option<EventLog>,
+    clock: DeviceClock,
+    /// How many command buffers, presents and labels have been submitted.
+    submitted: u64,
+    /// The queues, in the order of their first use.
+    queues: Vec<vk::Queue>,
+}
+
 /// One run of one command buffer.
 struct Submission {
+    number: u64,
+    steps: Arc<Vec<RecordedStep>>,
+    /// The number of each dispatch among its row's calls.
+    calls: Vec<u64>,
     /// The [`Recording::identity`] of the command buffer, for as long as another run would overwrite these
     /// readbacks.
     identity: Option<Arc<()>>,
-    /// The readbacks, each with the number of the call whose data it holds, or with 0 if it holds timestamps.
-    readbacks: Vec<(Readback, u64)>,
+    /// The readbacks, each with the number of the call whose data it holds, or with 0 if it holds timestamps. Those that
+    /// are not wanted are `None`.
+    readbacks: Vec<Option<(Readback, u64)>>,
     /// The lease whose mark is set once all the readbacks are filled. `None` if the results have been given up.
     marker: Option<Arc<Lease>>,
     timestamp_bits: u32,
@@ -59,6 +77,25 @@ pub struct ResultsBackup {
 }
 
 impl Submissions {
+    pub fn new(state: &DeviceState) -> Self {
+        let reporter = RunReporter {
+            log: EventLog::open(state.number),
+            clock: DeviceClock::new(state.picoseconds_per_tick),
+            submitted: 0,
+            queues: Vec::new(),
+        };
+        Self { reporter, queues: HashMap::new(), pending_backups: VecDeque::new(), spare_backups: Vec::new() }
+    }
+
+    /// Logs a present or a queue's label.
+    pub fn add_event(&mut self, queue: vk::Queue, event: &Event) {
+        let number = self.reporter.next_number();
+        self.reporter.begin(number, queue, false);
+        if let Some(log) = &mut self.reporter.log {
+            log.add(event);
+        }
+    }
+
     /// Registers a command buffer that is about to be submitted, and counts its calls.
     ///
     /// Returns a backup if one must be submitted ahead of the command buffer.
@@ -69,14 +106,30 @@ impl Submissions {
         recording: &mut Recording,
         can_back_up: bool,
     ) -> Option<ResultsBackup> {
-        let wanted = wanted_readbacks(recording);
-        count_calls(recording);
+        let steps = recording.steps_to_submit();
+        if steps.is_empty() {
+            return None;
+        }
+        let readbacks = wanted_readbacks(recording);
+        let mut submission = Submission {
+            number: self.reporter.next_number(),
+            calls: count_calls(&steps, recording.family),
+            steps,
+            identity: None,
+            readbacks,
+            marker: None,
+            timestamp_bits: recording.family.timestamp_bits,
+        };
         if let Some(lifting) = &mut recording.lifting {
             lifting.submitted();
         }
 
-        let readbacks = &recording.readbacks[..recording.marked];
-        let marker = Arc::clone(&readbacks.last()?.lease);
+        let Some(last) = recording.readbacks[..recording.marked].last() else {
+            // With nothing to read, there is nothing to wait for.
+            self.reporter.report(queue, &submission, false);
+            return None;
+        };
+        let marker = Arc::clone(&last.lease);
         let has_unread_run = Arc::strong_count(&recording.identity) > 1;
         let backup = if has_unread_run { self.back_up(state, queue, recording, can_back_up) } else { None };
         // With a backup, the device clears the mark instead, after the earlier run has set it.
@@ -84,12 +137,9 @@ impl Submissions {
             marker.mark().store(0, Ordering::Release);
         }
 
-        self.queues.entry(queue).or_default().push_back(Submission {
-            identity: Some(Arc::clone(&recording.identity)),
-            readbacks: wanted,
-            marker: Some(marker),
-            timestamp_bits: recording.family.timestamp_bits,
-        });
+        submission.identity = Some(Arc::clone(&recording.identity));
+        submission.marker = Some(marker);
+        self.queues.entry(queue).or_default().push_back(submission);
         backup
     }
 
@@ -135,10 +185,12 @@ impl Submissions {
             .begin_command_buffer(backup.commands, &vk::CommandBufferBeginInfo::default())
             .is_ok()
         {
-            for (Readback { lease, kind }, call) in readbacks {
-                let Some(copy) = lease.record_copy(backup.commands).map(Arc::new) else { continue };
-                backup.leases.extend([lease, Arc::clone(&copy)]);
-                earlier.readbacks.push((Readback { lease: copy, kind }, call));
+            for entry in readbacks {
+                earlier.readbacks.push(entry.and_then(|(Readback { lease, kind }, call)| {
+                    let copy = Arc::new(lease.record_copy(backup.commands)?);
+                    backup.leases.extend([lease, Arc::clone(&copy)]);
+                    Some((Readback { lease: copy, kind }, call))
+                }));
             }
             // The next run's mark is not looked at until the earlier run has been read, and by then it is cleared.
             old_marker.write_mark(backup.commands, 0);
@@ -160,15 +212,18 @@ impl Submissions {
     }
 
     /// Gives up the results of everything that was submitted to a queue.
-    pub fn give_up(&mut self, queue: vk::Queue) {
-        self.queues.remove(&queue);
+    pub unsafe fn give_up(&mut self, queue: vk::Queue) {
+        for mut submission in self.queues.remove(&queue).unwrap_or_default() {
+            submission.marker = None;
+            submission.read(queue, &mut self.reporter);
+        }
     }
 
     /// Reads the results of every submission that has finished, and recycles the backups that have.
     pub unsafe fn poll(&mut self, state: &DeviceState) {
-        for submissions in self.queues.values_mut() {
+        for (&queue, submissions) in &mut self.queues {
             while let Some(submission) = submissions.pop_front_if(|submission| submission.is_over()) {
-                submission.read(state);
+                submission.read(queue, &mut self.reporter);
             }
         }
 
@@ -193,8 +248,11 @@ impl Submissions {
         }
         self.poll(state);
 
-        let Self { pending_backups, spare_backups, .. } = std::mem::take(self);
-        for backup in pending_backups.into_iter().chain(spare_backups) {
+        self.queues.clear();
+        if let Some(log) = self.reporter.log.take() {
+            log.close();
+        }
+        for backup in self.pending_backups.drain(..).chain(self.spare_backups.drain(..)) {
             backup.destroy(state);
         }
     }
@@ -203,24 +261,71 @@ impl Submissions {
 /// The readbacks that are to be read after the next run of a command buffer, as [`Submission::readbacks`] has them.
 ///
 /// The run's calls must not have been counted yet.
-fn wanted_readbacks(recording: &Recording) -> Vec<(Readback, u64)> {
+fn wanted_readbacks(recording: &Recording) -> Vec<Option<(Readback, u64)>> {
     let number_of = |readback: &Readback| match &readback.kind {
-        ReadbackKind::Times(_) => Some(0),
+        ReadbackKind::Times => Some(0),
         ReadbackKind::Data { call, position } => call.number_if_wanted(*position),
     };
     let readbacks = recording.readbacks[..recording.marked].iter();
     readbacks
-        .filter_map(|readback| number_of(readback).map(|number| (readback.clone(), number)))
+        .map(|readback| number_of(readback).map(|number| (readback.clone(), number)))
         .collect()
 }
 
-/// Adds a command buffer's calls to the counters of their rows.
-fn count_calls(recording: &Recording) {
-    for &CallCount { row, count } in &recording.calls {
-        link::add(row, Counter::Calls, count);
-        if !recording.family.draws {
-            link::add(row, Counter::OnComputeQueue, count);
+/// Adds a command buffer's calls to the counters of their rows. Returns the number of each dispatch.
+fn count_calls(steps: &[RecordedStep], family: QueueFamily) -> Vec<u64> {
+    let mut numbers = Vec::new();
+    for step in steps {
+        match *step {
+            RecordedStep::Dispatch { row, .. } => {
+                numbers.push(link::add(row, Counter::Calls, 1));
+                if !family.draws {
+                    link::add(row, Counter::OnComputeQueue, 1);
+                }
+            }
+            RecordedStep::Draws { row, count, .. } => _ = link::add(row, Counter::Calls, count),
+            _ => {}
         }
+    }
+    numbers
+}
+
+impl RunReporter {
+    fn next_number(&mut self) -> u64 {
+        self.submitted += 1;
+        self.submitted - 1
+    }
+
+    /// Logs the event that starts a submission.
+    fn begin(&mut self, number: u64, queue: vk::Queue, is_lost: bool) {
+        let index = self.queues.iter().position(|&known| known == queue).unwrap_or_else(|| {
+            self.queues.push(queue);
+            self.queues.len() - 1
+        });
+        if let Some(log) = &mut self.log {
+            log.add(&Event::Submission { number, queue: index as u32, is_lost });
+        }
+    }
+
+    /// Logs a run. A lost one has no times, but its labels and calls may still end a frame.
+    unsafe fn report(&mut self, queue: vk::Queue, run: &Submission, is_lost: bool) {
+        self.begin(run.number, queue, is_lost);
+        let Some(log) = &mut self.log else { return };
+        let finished = FinishedRun {
+            steps: &run.steps,
+            calls: &run.calls,
+            readbacks: if is_lost { &[] } else { &run.readbacks },
+            timestamp_bits: run.timestamp_bits,
+            clock: &mut self.clock,
+        };
+        finished.events(|event| {
+            match *event {
+                Event::Dispatch { row, .. } if !is_lost => _ = link::add(row, Counter::Timed, 1),
+                Event::Draws { row, count, .. } if !is_lost => _ = link::add(row, Counter::Timed, count),
+                _ => {}
+            }
+            log.add(event);
+        });
     }
 }
 
@@ -238,45 +343,19 @@ impl Submission {
             .is_none_or(|lease| lease.mark().load(Ordering::Acquire) != 0)
     }
 
-    /// Adds the run's times to the counters, and sends its lifted data to the command.
-    unsafe fn read(&self, state: &DeviceState) {
-        if self.marker.is_none() {
+    /// Logs the run, and sends its lifted data to the command.
+    unsafe fn read(&self, queue: vk::Queue, reporter: &mut RunReporter) {
+        let is_lost = self.marker.is_none();
+        reporter.report(queue, self, is_lost);
+        if is_lost {
             return;
         }
-        for (Readback { lease, kind }, call) in &self.readbacks {
-            match kind {
-                ReadbackKind::Data { call: copied, .. } => copied.send(*call, lease.contents()),
-                ReadbackKind::Times(calls) => self.add_times(state, calls, lease.contents()),
+        for (Readback { lease, kind }, call) in self.readbacks.iter().flatten() {
+            if let ReadbackKind::Data { call: copied, .. } = kind {
+                copied.send(*call, lease.contents());
             }
         }
     }
-
-    /// Adds the times of `calls` to the counters. `bytes` holds two `u64` timestamps for each call.
-    fn add_times(&self, state: &DeviceState, calls: &[Option<TimedCall>], bytes: &[u8]) {
-        let (timestamps, _) = bytes.as_chunks::<8>();
-        let (pairs, _) = timestamps.as_chunks::<2>();
-        for (call, pair) in calls.iter().zip(pairs) {
-            let Some(call) = call else { continue };
-            let [start, end] = pair.map(u64::from_ne_bytes);
-            let Some(ticks) = ticks(start, end, self.timestamp_bits) else { continue };
-
-            let picoseconds = ticks as f64 * state.picoseconds_per_tick;
-            link::add(call.row, Counter::Picoseconds, picoseconds as u64);
-            link::add(call.row, Counter::Timed, 1);
-            if call.draws > 0 {
-                link::add(call.row, Counter::TimedDraws, call.draws);
-            }
-        }
-    }
-}
-
-/// The ticks between two readings of a counter of `bits` bits, which may have wrapped.
-///
-/// Returns `None` if the readings are the wrong way round, as when two queues ran one command buffer at once.
-fn ticks(start: u64, end: u64, bits: u32) -> Option<u64> {
-    let mask = u64::MAX >> (64 - bits.clamp(1, 64));
-    let elapsed = end.wrapping_sub(start) & mask;
-    (elapsed <= mask / 2).then_some(elapsed)
 }
 
 impl ResultsBackup {
@@ -312,18 +391,5 @@ impl ResultsBackup {
     unsafe fn destroy(self, state: &DeviceState) {
         state.raw.destroy_fence(self.fence, None);
         state.raw.destroy_command_pool(self.pool, None);
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::ticks;
-
-    #[test]
-    fn a_counter_may_wrap_but_not_run_backwards() {
-        assert_eq!(
-            [ticks(7, 10, 64), ticks((1 << 36) - 1, 2, 36), ticks(10, 7, 64)],
-            [Some(3), Some(3), None]
-        );
     }
 }

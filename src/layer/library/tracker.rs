@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ffi::c_void;
 use std::sync::{Arc, Mutex};
 
-use ash::vk;
+use ash::vk::{self, Handle};
 
 use super::properties::QueueFamily;
 use super::recording::Recording;
@@ -12,6 +12,7 @@ use super::state::DeviceState;
 use super::submissions::{ResultsBackup, Submissions};
 use super::support::{guard, lock, slice};
 use super::{chain, link};
+use crate::layer::events::Event;
 
 /// A captured device's state, with its command buffers and the submissions whose results are still unread.
 pub struct CommandTracker {
@@ -21,6 +22,8 @@ pub struct CommandTracker {
     pools: Mutex<HashMap<vk::CommandPool, CommandPool>>,
     recordings: Mutex<HashMap<vk::CommandBuffer, Arc<Mutex<Recording>>>>,
     submissions: Mutex<Submissions>,
+    /// The window of each swapchain. A window keeps its surface when its swapchain is replaced.
+    pub surfaces: Mutex<HashMap<vk::SwapchainKHR, vk::SurfaceKHR>>,
 }
 
 struct CommandPool {
@@ -83,11 +86,12 @@ impl<'a> SubmitBatch for vk::SubmitInfo2<'a> {
 impl CommandTracker {
     pub fn new(state: DeviceState, families: Vec<QueueFamily>) -> Self {
         Self {
+            submissions: Submissions::new(&state).into(),
             state,
             families,
             pools: Mutex::default(),
             recordings: Mutex::default(),
-            submissions: Mutex::default(),
+            surfaces: Mutex::default(),
         }
     }
 
@@ -217,6 +221,23 @@ impl CommandTracker {
         *items = list.as_ptr();
         *count = list.len() as u32;
         batch
+    }
+
+    /// Logs a label that the program gives a queue.
+    pub fn add_label(&self, queue: vk::Queue, event: &Event) {
+        lock(&self.submissions).add_event(queue, event);
+    }
+
+    /// Logs a present. One that goes to several windows counts as a present to one of them.
+    pub fn add_present(&self, queue: vk::Queue, swapchains: &[vk::SwapchainKHR]) {
+        let window = |swapchain: &vk::SwapchainKHR| {
+            lock(&self.surfaces)
+                .get(swapchain)
+                .map_or(swapchain.as_raw(), |surface| surface.as_raw())
+        };
+        if let Some(surface) = swapchains.iter().map(window).min() {
+            lock(&self.submissions).add_event(queue, &Event::Present { surface });
+        }
     }
 
     /// Reads the results of every submission that has finished.

@@ -2,7 +2,7 @@
 
 use super::on_device;
 use super::stats::describe_limits;
-use crate::results::{Capture, Pipeline};
+use crate::results::{Capture, Cost, Frames, Pipeline};
 use crate::table::Cell;
 use crate::words::{counted, join_clauses, times};
 
@@ -11,7 +11,7 @@ struct TimedWork<'a> {
     name: &'a str,
     /// The pipeline's statistics. A render pass has none.
     pipeline: Option<&'a Pipeline>,
-    total_us: f64,
+    cost: Cost,
 }
 
 pub fn finding(record: &Capture) -> String {
@@ -60,24 +60,50 @@ fn describe_costliest(record: &Capture) -> String {
         }
         _ => String::new(),
     };
+    let name = costliest.name;
     let total_us = record.total_us();
-    let share = Cell::percent(Some(costliest.total_us / total_us)).text;
-    format!(
-        "With {pipelines} {on_device}, the costliest is {}{limits}, at {share} of {}",
-        costliest.name,
-        times(&[total_us])
-    )
+    // A record from before there were medians has no shares.
+    let share = costliest.cost.share.or(costliest.cost.total_us.map(|time| time / total_us));
+    let share = Cell::percent(share).text;
+    if let Some(frames) = record.leading_frames() {
+        return format!(
+            "{}; of {pipelines}, the costliest is {name}{limits}, at {share} of a frame",
+            describe_frames(frames, &on_device)
+        );
+    }
+    let whole = match record.sum_of(|cost| cost.steady_us) {
+        steady_us if steady_us > 0.0 => format!("{} by the medians", times(&[steady_us])),
+        _ => times(&[total_us]),
+    };
+    format!("With {pipelines} {on_device}, the costliest is {name}{limits}, at {share} of {whole}")
+}
+
+/// Gives the median and the slow tail of a frame's time.
+fn describe_frames(frames: &Frames, on_device: &str) -> String {
+    let [median, slowest] = [frames.median_us, frames.max_us].map(|time| times(&[time.unwrap_or_default()]));
+    match frames.timed {
+        ..=1 => format!("The only timed frame takes {median} {on_device}"),
+        count => {
+            format!("A frame takes {median} {on_device} (the median of {count}; the slowest took {slowest})")
+        }
+    }
 }
 
 fn costliest(record: &Capture) -> Option<TimedWork<'_>> {
-    let pipelines = record.pipelines.iter().filter_map(|stage| {
-        Some(TimedWork { name: &stage.row.name, pipeline: Some(&stage.row), total_us: stage.cost.total_us? })
+    let pipelines = record.pipelines.iter();
+    let pipelines = pipelines.map(|stage| TimedWork {
+        name: &stage.row.name,
+        pipeline: Some(&stage.row),
+        cost: stage.cost,
     });
-    let passes = record.passes.iter().filter_map(|pass| {
-        Some(TimedWork { name: &pass.name, pipeline: None, total_us: pass.cost.total_us? })
-    });
+    let passes =
+        record
+            .passes
+            .iter()
+            .map(|pass| TimedWork { name: &pass.name, pipeline: None, cost: pass.cost });
 
-    // Of equal times this takes the first, where `max_by` would take the last.
-    let timed = pipelines.chain(passes).filter(|work| work.total_us > 0.0);
-    timed.min_by(|a, b| b.total_us.total_cmp(&a.total_us))
+    let timed = pipelines
+        .chain(passes)
+        .filter(|work| work.cost.total_us.is_some_and(|time| time > 0.0));
+    timed.min_by(|a, b| Cost::costliest_first(&a.cost, &b.cost))
 }

@@ -1,6 +1,7 @@
 //! Chooses which plots a page shows of saved results, and prepares their data. The `plot` module draws them.
 
 mod bench;
+mod capture;
 mod lowering;
 mod occupancy;
 mod tune;
@@ -36,6 +37,7 @@ pub struct Plot {
 pub fn of(document: &Document, name: &str, marks: &mut PlotMarks) -> Vec<Gallery> {
     match document {
         Document::Bench(record) => bench::galleries(record, name, marks),
+        Document::Capture(record) => capture::gallery(record, name).into_iter().collect(),
         Document::Lowering(record) => vec![lowering::gallery(record, name)],
         Document::Tune(record) => tune::galleries(record, name, marks),
         _ => Vec::new(),

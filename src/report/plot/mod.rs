@@ -5,6 +5,7 @@
 
 mod axis;
 pub mod cloud;
+pub mod frame;
 mod labels;
 pub mod lines;
 mod marks;

@@ -7,6 +7,7 @@ mod archives;
 pub mod bench;
 mod calibration;
 pub mod capture;
+mod capture_times;
 pub mod cross;
 pub mod devices;
 pub mod explain;

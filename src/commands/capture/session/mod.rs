@@ -9,17 +9,20 @@ mod passes;
 mod record;
 mod rows;
 mod save;
+mod timing;
 mod writing;
 
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
+use serde::Serialize;
 use serde_json::{Value, json};
 
 use self::lift::Lifter;
 use self::modules::{ModuleStore, stage_of};
 use self::observations::Observations;
 use self::rows::CaptureRows;
+use self::timing::DeviceLogs;
 use super::options::Options;
 use crate::layer::install;
 use crate::layer::protocol::{LayerRequest, LayerSettings, PipelineDescription, ROW_LIMIT, RowAssignment};
@@ -39,6 +42,7 @@ pub struct Session {
     save: Option<PathBuf>,
     observed: Observations,
     lifter: Lifter,
+    logs: DeviceLogs,
     warnings: IndexSet<String>,
 }
 
@@ -62,6 +66,7 @@ impl Session {
             save: options.save.clone(),
             observed,
             lifter,
+            logs: DeviceLogs::new(scratch, options.frame_ends_at.clone(), options.timeline),
             warnings: IndexSet::new(),
         })
     }
@@ -74,13 +79,11 @@ impl Session {
                 json!(LayerSettings { lift_limit: self.lifter.limit() })
             }
             LayerRequest::Device(device) => json!(self.add_device(*device)),
-            LayerRequest::Module => match self.observed.modules.add(&bytes) {
-                Ok(number) => json!(number),
-                Err(error) => {
-                    self.warnings.insert(error.to_string());
-                    Value::Null
-                }
-            },
+            LayerRequest::NewLog { device } => reply_or_warn(self.logs.create(device), &mut self.warnings),
+            LayerRequest::TakeLog { log, is_last } => {
+                reply_or_warn(self.logs.take(log, is_last), &mut self.warnings)
+            }
+            LayerRequest::Module => reply_or_warn(self.observed.modules.add(&bytes), &mut self.warnings),
             LayerRequest::Pipeline(description) => json!(self.add_pipeline(description)),
             LayerRequest::Name { row, name, was_used } => {
                 let number = self.observed.rows.rename(row, &name, was_used);
@@ -93,6 +96,12 @@ impl Session {
                 Value::Null
             }
         }
+    }
+
+    /// Does the work that a request has left, and that its reply did not have to wait for.
+    pub fn catch_up(&mut self) {
+        let rows = &self.observed.rows;
+        self.logs.follow(&|row, name| rows.get(row).is_some_and(|(own, _)| own == name));
     }
 
     /// Returns a device's number. Devices with equal descriptions share a number.
@@ -129,15 +138,19 @@ impl Session {
     }
 
     /// Fills in the record once the program has ended, and saves its modules if `--save` was given.
-    pub fn finish(self, record: &mut Capture, counters: &[u64]) {
+    pub fn finish(mut self, record: &mut Capture, counters: &[u64]) {
         if !self.has_started {
             let problem = layer_never_loaded(record);
             record.errors.push(problem);
             return;
         }
 
-        record::fill(record, &self.observed, counters);
+        if let Err(error) = self.logs.take_the_rest() {
+            record.errors.push(Problem::new(error));
+        }
+        self.catch_up();
         record.warnings = self.warnings.into_iter().collect();
+        record::fill(record, &self.observed, &self.logs, counters);
         self.lifter.finish(record, &self.observed, counters);
 
         let Some(folder) = self.save else { return };
@@ -156,6 +169,11 @@ impl Session {
             Err(error) => record.errors.push(Problem::new(error)),
         }
     }
+}
+
+/// The reply to a request that may fail. A failure becomes a warning, and the layer goes on without what it asked for.
+fn reply_or_warn(result: Result<impl Serialize>, warnings: &mut IndexSet<String>) -> Value {
+    json!(result.map_err(|error| warnings.insert(error.to_string())).ok())
 }
 
 /// The error for a program in which no process loaded the layer.

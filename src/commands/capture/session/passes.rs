@@ -1,89 +1,81 @@
-//! Decides which row gets the time of each render pass.
+//! Names the render passes, and lists those that drew with several pipelines or none.
 //!
-//! A pipeline that always has its passes to itself gets their time. A pipeline that ever shares a pass gets no
-//! time, because its row would otherwise show all its calls with the time of only some. Such passes get rows of
-//! their own.
+//! A pass with one pipeline is not listed, since that pipeline has its time.
 
-use std::collections::{HashMap, HashSet};
-
-use indexmap::{IndexMap, IndexSet};
-
-use super::counters::{cost, count};
 use super::rows::CaptureRows;
-use crate::layer::protocol::{Counter, PassKey};
-use crate::results::{Cost, RenderPass};
+use super::timing::{NamesOfRows, TimeLedger, TimeOwner};
+use crate::layer::events::{PASS_TIMESTAMP_LIMIT, Undivided};
+use crate::layer::protocol::PassKey;
+use crate::results::{Capture, Cost, PassPart, RenderPass};
 
-/// The time of every render pass, divided between pipelines' rows and the passes' own rows.
-#[derive(Default)]
-pub struct AttributedTimes {
-    /// The timed draws and the time of each pipeline that had its passes to itself, by row. `calls` is always 0.
-    pub of_pipelines: HashMap<u32, Cost>,
-    /// The passes that get rows of their own.
-    pub passes: Vec<RenderPass>,
-}
-
-pub fn add_cost(total: &mut Cost, more: Cost) {
-    total.calls += more.calls;
-    total.timed_calls += more.timed_calls;
-    if let Some(time) = more.total_us {
-        *total.total_us.get_or_insert(0.0) += time;
+/// The name of each pipeline and render pass. A pass with no label is named after its oldest pipeline.
+pub fn names_of_rows(rows: &CaptureRows) -> NamesOfRows {
+    let mut names: NamesOfRows = rows.pipelines().map(|row| (row.number, row.name.into())).collect();
+    for (number, pass) in rows.passes() {
+        let name = match &pass.key {
+            PassKey::Label(label) | PassKey::Alone(Some(label), _) => label.clone(),
+            PassKey::OldestPipeline(Some(pipeline)) | PassKey::Alone(None, pipeline) => {
+                format!("pass of {}", names.get(pipeline).map_or("", |name| name))
+            }
+            PassKey::OldestPipeline(None) => "pass with no draws".into(),
+        };
+        names.insert(number, name.into());
     }
+    names
 }
 
-/// Attributes the time of every render pass that ran.
-pub fn attribute_times(rows: &CaptureRows, counters: &[u64]) -> AttributedTimes {
-    let ran = || rows.passes().filter(|(number, _)| count(counters, *number, Counter::Calls) > 0);
+/// Fills in the record's `passes` and `split_passes`. A pass is in both if only some of its runs could be divided.
+pub fn add_passes(record: &mut Capture, rows: &CaptureRows, names: &NamesOfRows, ledger: &TimeLedger) {
+    let name_of = |row: &u32| names.get(row).map(ToString::to_string);
+    for (number, pass) in rows.passes() {
+        let listed = |owner: TimeOwner| RenderPass {
+            name: name_of(&number).unwrap_or_default(),
+            pipelines: pass.pipelines.iter().filter_map(name_of).collect(),
+            cost: ledger.cost(owner),
+            ..RenderPass::default()
+        };
+        let whole = TimeOwner::WholePass(number);
+        if let Some(account) = ledger.accounts.get(&whole) {
+            record
+                .passes
+                .push(RenderPass { undivided: account.undivided.map(explain), ..listed(whole) });
+        }
 
-    // The pipelines that shared a pass with another pipeline.
-    let mut sharing = HashSet::new();
-    // For each of those, the first unlabelled pass that it shared.
-    let mut unlabelled = HashMap::new();
-    for (_, pass) in ran().filter(|(_, pass)| !matches!(pass.key, PassKey::Alone(..))) {
-        for &pipeline in &pass.pipelines {
-            sharing.insert(pipeline);
-            if matches!(pass.key, PassKey::OldestPipeline(_)) {
-                unlabelled.entry(pipeline).or_insert(&pass.key);
+        let mut parts = Vec::new();
+        for pipeline in &pass.pipelines {
+            let cost = ledger.cost(TimeOwner::Part { pass: number, pipeline: *pipeline });
+            if cost.timed_calls > 0 {
+                parts.push(PassPart { pipeline: name_of(pipeline).unwrap_or_default(), cost });
             }
         }
+        if !parts.is_empty() {
+            let parts = with_shares(parts);
+            record
+                .split_passes
+                .push(RenderPass { parts, ..listed(TimeOwner::SplitPass(number)) });
+        }
     }
+}
 
-    let mut times = AttributedTimes::default();
-    let mut passes = IndexMap::<PassKey, (IndexSet<u32>, Cost)>::new();
-    for (number, pass) in ran() {
-        let cost = cost(counters, number);
-        let key = match &pass.key {
-            PassKey::Alone(_, pipeline) if !sharing.contains(pipeline) => {
-                let timed_calls = count(counters, number, Counter::TimedDraws);
-                add_cost(
-                    times.of_pipelines.entry(*pipeline).or_default(),
-                    Cost { calls: 0, timed_calls, ..cost },
-                );
-                continue;
-            }
-            // A pipeline that shares other passes gets no time, so this pass joins the row of a similar one.
-            PassKey::Alone(Some(label), _) => PassKey::Label(label.clone()),
-            PassKey::Alone(None, pipeline) => match unlabelled.get(pipeline) {
-                Some(&key) => key.clone(),
-                None => PassKey::OldestPipeline(Some(*pipeline)),
-            },
-            key => key.clone(),
-        };
-        let (pipelines, total) = passes.entry(key).or_default();
-        pipelines.extend(&pass.pipelines);
-        add_cost(total, cost);
+/// Gives each part its share of the pass, and puts the costliest first.
+fn with_shares(mut parts: Vec<PassPart>) -> Vec<PassPart> {
+    let pass_us: f64 = parts.iter().filter_map(|part| part.cost.steady_us).sum();
+    for PassPart { cost, .. } in &mut parts {
+        cost.share = cost.steady_us.filter(|_| pass_us > 0.0).map(|time| time / pass_us);
     }
+    parts.sort_by(|a, b| Cost::costliest_first(&a.cost, &b.cost));
+    parts
+}
 
-    let name_of = |number: u32| rows.get(number).map(|(name, _)| name.to_owned());
-    for (key, (pipelines, cost)) in passes {
-        let pipelines: Vec<_> = pipelines.into_iter().filter_map(name_of).collect();
-        let name = match key {
-            PassKey::Label(label) => label,
-            PassKey::OldestPipeline(Some(oldest)) => {
-                format!("pass of {}", name_of(oldest).unwrap_or_default())
-            }
-            _ => "pass with no draws".into(),
-        };
-        times.passes.push(RenderPass { name, pipelines, cost });
+/// Completes the sentence "The pass was timed as a whole, since …".
+fn explain(reason: Undivided) -> String {
+    match reason {
+        Undivided::Tiles => "the device may run all its draws tile by tile".into(),
+        Undivided::NoHostReset => "the feature hostQueryReset could not be turned on".into(),
+        Undivided::Multiview => "it draws several views".into(),
+        Undivided::Simultaneous => "its command buffer is for simultaneous use".into(),
+        Undivided::TooManyChanges => {
+            format!("it needs over {PASS_TIMESTAMP_LIMIT} timestamps, or more than there was memory for")
+        }
     }
-    times
 }

@@ -1,22 +1,96 @@
 //! Turns what the layer reported and counted into the rows of the [`Capture`] record.
 
-use std::cmp::Ordering;
-
-use super::counters::{cost, count};
+use super::counters::count;
 use super::modules::stage_of;
 use super::observations::Observations;
 use super::passes;
 use super::rows::PipelineRow;
+use super::timing::{self, DeviceLogs, END_SPANS, TimeOwner};
 use crate::layer::protocol::{Counter, PipelineDescription};
 use crate::plan::{self, Device, Inspection, PipelineState, Queue, Stage, SubgroupRequest};
-use crate::results::{Capture, Captured, Cost, Pipeline, Target};
+use crate::results::{Capture, Captured, Cost, Pipeline, Problem, Target};
+use crate::words::joined;
 use crate::{Result, hardware, vulkan};
 
-/// Fills in the record's devices, targets, pipelines and render passes, with the costliest first.
-pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
-    let times = passes::attribute_times(&observed.rows, counters);
+/// The most pipelines, and the most labels, that an error lists.
+const LISTED_NAMES: usize = 40;
+
+/// Fills in the record's devices, targets, frames, pipelines and render passes, with the costliest first.
+pub fn fill(record: &mut Capture, observed: &Observations, logs: &DeviceLogs, counters: &[u64]) {
+    let names = passes::names_of_rows(&observed.rows);
     record.devices.clone_from(&observed.devices);
-    record.passes = times.passes;
+    record.frames = timing::frames(&logs.run, &names);
+    add_pipelines(record, observed, logs, counters);
+    passes::add_passes(record, &observed.rows, &names, &logs.run.ledger);
+    set_shares(record);
+    record.pipelines.sort_by(|a, b| Cost::costliest_first(&a.cost, &b.cost));
+    for passes in [&mut record.passes, &mut record.split_passes] {
+        passes.sort_by(|a, b| Cost::costliest_first(&a.cost, &b.cost));
+    }
+
+    if let Some(name) = &logs.run.frame_ends_at
+        && record.frames.is_none()
+    {
+        let problem = no_frame_ended(record, name, logs);
+        record.errors.push(problem);
+    }
+    if logs.run.archive.keeps_ends {
+        let device_name = |log: u32| observed.devices[logs.devices[log as usize] as usize].name.clone();
+        let timeline = timing::timeline(&logs.run, &names, device_name);
+        if timeline.left_out > 0 {
+            record.warnings.push(format!(
+                "the trace has the first and the last {END_SPANS} labels, passes and calls, and leaves out {} between them",
+                timeline.left_out
+            ));
+        }
+        record.timeline = Some(timeline);
+    }
+}
+
+/// Gives each pipeline and render pass its share: of a frame if most of the time is in frames, and else of all calls.
+fn set_shares(record: &mut Capture) {
+    let frame_us = record.sum_of(|cost| cost.frame_us);
+    if let Some(frames) = &mut record.frames {
+        frames.sets_shares = frame_us > 0.0 && frames.total_us >= frames.outside_us;
+    }
+    let is_by_frame = record.leading_frames().is_some();
+    let weight = |cost: &Cost| if is_by_frame { cost.frame_us } else { cost.steady_us };
+    let sum = record.sum_of(weight);
+
+    let passes = record.passes.iter_mut().chain(&mut record.split_passes);
+    let pipeline_costs = record.pipelines.iter_mut().map(|stage| &mut stage.cost);
+    for cost in pipeline_costs.chain(passes.map(|pass| &mut pass.cost)) {
+        cost.share = weight(cost).filter(|_| sum > 0.0).map(|time| time / sum);
+    }
+}
+
+/// The error for a `--frame-ends-at` that ended no frame. It lists the names that would have.
+fn no_frame_ended(record: &Capture, name: &str, logs: &DeviceLogs) -> Problem {
+    let list = |names: Vec<&str>| match names.len() {
+        0 => "none".into(),
+        ..=LISTED_NAMES => joined(names, ", "),
+        _ => format!("{} and more", joined(&names[..LISTED_NAMES], ", ")),
+    };
+    let ran = record.whole_pipelines().filter(|pipeline| pipeline.cost.calls > 0);
+    let pipelines: Vec<&str> = ran.map(|pipeline| pipeline.row.name.as_str()).collect();
+    let labels: Vec<&str> = logs.run.labels.iter().map(|label| &**label).collect();
+    let cause = if pipelines.contains(&name) {
+        "the program ended before any call of that pipeline was seen to finish"
+    } else if labels.contains(&name) {
+        "the program never closed that label"
+    } else {
+        "no pipeline or debug label of that name ran"
+    };
+    Problem::new(format!(
+        "--frame-ends-at {name}: {cause}. Pipelines that ran: {}. Labels: {}",
+        list(pipelines),
+        list(labels)
+    ))
+}
+
+/// Adds a row for each stage of each pipeline, and a target for each device that has a pipeline.
+fn add_pipelines(record: &mut Capture, observed: &Observations, logs: &DeviceLogs, counters: &[u64]) {
+    let ledger = &logs.run.ledger;
     record.robust_buffer_access = true;
 
     for PipelineRow { number, name, description } in observed.rows.pipelines() {
@@ -31,10 +105,14 @@ pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
                 ..Target::default()
             });
         }
-        let mut cost = cost(counters, number);
-        if let Some(&pass_time) = times.of_pipelines.get(&number) {
-            passes::add_cost(&mut cost, pass_time);
+        let calls = count(counters, number, Counter::Calls);
+        let mut cost = Cost { calls, ..ledger.cost(TimeOwner::Pipeline(number)) };
+        // A pipeline that was called but never timed has no time, and one that was never called has 0.
+        if calls == 0 {
+            cost.total_us = Some(0.0);
         }
+        let is_compute = description.stages.first().and_then(stage_of) == Some(Stage::Compute);
+        let shapes = if is_compute { ledger.shapes(number) } else { Vec::new() };
 
         // The queue can decide how much shared memory there is, so use the one that most of the calls went to.
         let mut device = device.clone();
@@ -47,18 +125,9 @@ pub fn fill(record: &mut Capture, observed: &Observations, counters: &[u64]) {
         for row in rows {
             // A workgroup size that the program left at its default is the real one, so it needs no caveat.
             let row = Pipeline { compile_ms: description.compile_ms, default_workgroup_size: false, ..row };
-            record.pipelines.push(Captured { row, cost, shapes: Vec::new() });
+            record.pipelines.push(Captured { row, cost, shapes: shapes.clone() });
         }
     }
-
-    record.pipelines.sort_by(|a, b| costliest_first(&a.cost, &b.cost));
-    record.passes.sort_by(|a, b| costliest_first(&a.cost, &b.cost));
-}
-
-/// Orders by total time, and then by the number of calls.
-fn costliest_first(a: &Cost, b: &Cost) -> Ordering {
-    let time = |cost: &Cost| cost.total_us.unwrap_or(0.0);
-    time(b).total_cmp(&time(a)).then(b.calls.cmp(&a.calls))
 }
 
 /// The rows that `stats` would show for a pipeline, from the statistics that the program's own driver gave.

@@ -1,14 +1,18 @@
 //! The hooks that every capture has. They follow pipelines, command buffers and queues, to count and time calls.
 
-use std::ffi::c_void;
+use std::ffi::{c_char, c_void};
+use std::sync::Arc;
 
 use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
 
 use super::super::launch::{IndirectInfo, Launch};
-use super::super::link;
+use super::super::recording::PassStart;
+use super::super::state::DeviceState;
 use super::super::support::{guard, lock, slice, text};
 use super::super::tracker::CommandTracker;
+use super::super::{chain, link};
 use super::call::{Allocator, HookCall, HookLevel, hooks, object_type};
+use crate::layer::events::{Event, LabelPlace};
 
 const LEVEL: HookLevel = HookLevel::Timing;
 
@@ -49,8 +53,33 @@ hooks! {
         });
     "vkDestroyPipeline" (device: Device, pipeline: vk::Pipeline, allocator: Allocator)
         => |call| call.before(|state| state.remove_pipeline(pipeline));
+    "vkCreateRenderPass" (
+        device: Device, info: &vk::RenderPassCreateInfo, allocator: Allocator, created: *mut vk::RenderPass
+    ) -> vk::Result
+        => |call| call.after(|state| {
+            let views = chain::find::<vk::RenderPassMultiviewCreateInfo>(info.p_next);
+            let masks = views.map_or(&[][..], |views| slice(views.p_view_masks, views.subpass_count));
+            note_views(state, *created, masks.iter().copied());
+        });
+    "vkCreateRenderPass2" | "vkCreateRenderPass2KHR" (
+        device: Device, info: &vk::RenderPassCreateInfo2, allocator: Allocator, created: *mut vk::RenderPass
+    ) -> vk::Result
+        => |call| call.after(|state| {
+            let subpasses = slice(info.p_subpasses, info.subpass_count);
+            note_views(state, *created, subpasses.iter().map(|subpass| subpass.view_mask));
+        });
     "vkDestroyRenderPass" (device: Device, pass: vk::RenderPass, allocator: Allocator)
-        => |call| call.before(|state| lock(&state.pipelines).pass_names.remove(&pass));
+        => |call| call.before(|state| {
+            let mut pipelines = lock(&state.pipelines);
+            pipelines.pass_names.remove(&pass);
+            pipelines.multiview_passes.remove(&pass);
+        });
+    "vkCreateSwapchainKHR" (
+        device: Device, info: &vk::SwapchainCreateInfoKHR, allocator: Allocator, created: *mut vk::SwapchainKHR
+    ) -> vk::Result
+        => |call| call.track_after(|tracker| lock(&tracker.surfaces).insert(*created, info.surface));
+    "vkDestroySwapchainKHR" (device: Device, swapchain: vk::SwapchainKHR, allocator: Allocator)
+        => |call| call.track_before(|tracker| lock(&tracker.surfaces).remove(&swapchain));
     "vkSetDebugUtilsObjectNameEXT" (device: Device, info: &vk::DebugUtilsObjectNameInfoEXT) -> vk::Result
         => |call| call.before(|state| {
             state.set_debug_name(info.object_type, info.object_handle, text(info.p_object_name))
@@ -76,9 +105,14 @@ hooks! {
     "vkResetCommandBuffer" (commands: CommandBuffer, flags: u32) -> vk::Result
         => |call| call.record(commands, |_, recording| recording.restart(vk::CommandBufferUsageFlags::empty()));
     "vkBeginCommandBuffer" (commands: CommandBuffer, info: &vk::CommandBufferBeginInfo) -> vk::Result
-        => |call| call.record(commands, |_, recording| recording.restart(info.flags));
+        => |call| call.record(commands, |state, recording| {
+            recording.restart(info.flags);
+            if recording.continues_pass() {
+                recording.continue_pass(state, &inherited_pass(&*info.p_inheritance_info));
+            }
+        });
     "vkEndCommandBuffer" (commands: CommandBuffer) -> vk::Result
-        => |call| call.record(commands, |state, recording| recording.close(state));
+        => |call| call.record(commands, |_, recording| recording.close());
     "vkCmdExecuteCommands" (commands: CommandBuffer, count: u32, buffers: *const CommandBuffer)
         => |call| execute(call.tracker, commands, slice(buffers, count), |buffer| (call.next)(commands, 1, buffer));
 
@@ -100,11 +134,25 @@ hooks! {
         (commands: CommandBuffer, ready: u32, info: Opaque)
         => |call| leave_out(call, "commands that the device generates");
     "vkCmdBeginDebugUtilsLabelEXT" (commands: CommandBuffer, label: &vk::DebugUtilsLabelEXT)
-        => |call| call.record(commands, |_, recording| {
-            recording.open_label(text(label.p_label_name).unwrap_or_default());
-        });
-    "vkCmdEndDebugUtilsLabelEXT" (commands: CommandBuffer)
+        => |call| call.record(commands, |_, recording| recording.open_label(label_text(label.p_label_name)));
+    "vkCmdDebugMarkerBeginEXT" (commands: CommandBuffer, marker: &vk::DebugMarkerMarkerInfoEXT)
+        => |call| call.record(commands, |_, recording| recording.open_label(label_text(marker.p_marker_name)));
+    "vkCmdEndDebugUtilsLabelEXT" | "vkCmdDebugMarkerEndEXT" (commands: CommandBuffer)
         => |call| call.record(commands, |_, recording| recording.close_label());
+    "vkCmdInsertDebugUtilsLabelEXT" (commands: CommandBuffer, label: &vk::DebugUtilsLabelEXT)
+        => |call| call.record(commands, |_, recording| recording.insert_label(label_text(label.p_label_name)));
+    "vkCmdDebugMarkerInsertEXT" (commands: CommandBuffer, marker: &vk::DebugMarkerMarkerInfoEXT)
+        => |call| call.record(commands, |_, recording| recording.insert_label(label_text(marker.p_marker_name)));
+    "vkQueueBeginDebugUtilsLabelEXT" (queue: Queue, label: &vk::DebugUtilsLabelEXT)
+        => |call| call.track_before(|tracker| {
+            tracker.add_label(queue, &Event::OpenLabel(LabelPlace::Queue, label_text(label.p_label_name)));
+        });
+    "vkQueueEndDebugUtilsLabelEXT" (queue: Queue)
+        => |call| call.track_before(|tracker| tracker.add_label(queue, &Event::CloseLabel(LabelPlace::Queue)));
+    "vkQueueInsertDebugUtilsLabelEXT" (queue: Queue, label: &vk::DebugUtilsLabelEXT)
+        => |call| call.track_before(|tracker| {
+            tracker.add_label(queue, &Event::InsertLabel(label_text(label.p_label_name)));
+        });
 
     "vkCmdDispatch" (commands: CommandBuffer, x: u32, y: u32, z: u32)
         => |call| launch(call, commands, Launch::Groups { base: [0; 3], counts: [x, y, z] });
@@ -129,17 +177,14 @@ hooks! {
         => |call| launch(call, commands, Launch::Rays);
 
     "vkCmdBeginRenderPass" (commands: CommandBuffer, info: &vk::RenderPassBeginInfo, contents: i32)
-        => |call| call.record(commands, |state, recording| {
-            recording.begin_pass(state, info.render_pass, vk::RenderingFlags::empty());
-        });
+        => |call| call.record(commands, |state, recording| recording.begin_pass(state, &pass_with_handle(info)));
     "vkCmdBeginRenderPass2" | "vkCmdBeginRenderPass2KHR"
         (commands: CommandBuffer, info: &vk::RenderPassBeginInfo, subpass: Opaque)
-        => |call| call.record(commands, |state, recording| {
-            recording.begin_pass(state, info.render_pass, vk::RenderingFlags::empty());
-        });
+        => |call| call.record(commands, |state, recording| recording.begin_pass(state, &pass_with_handle(info)));
     "vkCmdBeginRendering" | "vkCmdBeginRenderingKHR" (commands: CommandBuffer, info: &vk::RenderingInfo)
         => |call| call.record(commands, |state, recording| {
-            recording.begin_pass(state, vk::RenderPass::null(), info.flags);
+            let vk::RenderingInfo { render_area, flags, view_mask, .. } = *info;
+            recording.begin_pass(state, &PassStart { area: render_area.extent, flags, view_mask, ..PassStart::default() });
         });
     "vkCmdEndRenderPass" | "vkCmdEndRendering" | "vkCmdEndRenderingKHR" (commands: CommandBuffer)
         => |call| end_pass(call, commands);
@@ -222,6 +267,10 @@ hooks! {
         => |call| call.tracker.submit(queue, slice(batches, count), |batches| {
             (call.next)(queue, count, batches, fence)
         });
+    "vkQueuePresentKHR" (queue: Queue, info: &vk::PresentInfoKHR) -> vk::Result
+        => |call| call.track_before(|tracker| {
+            tracker.add_present(queue, slice(info.p_swapchains, info.swapchain_count));
+        });
     // After each of these calls some submission may have finished, so the layer looks for results.
     "vkQueueWaitIdle" (queue: Queue) -> vk::Result
         => |call| call.track_after(|tracker| tracker.poll());
@@ -252,8 +301,34 @@ unsafe fn launch<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, l
     });
 }
 
-fn draw<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer) {
-    call.record(commands, |_, recording| recording.draw());
+unsafe fn draw<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer) {
+    call.record(commands, |state, recording| recording.draw(state));
+}
+
+unsafe fn label_text(pointer: *const c_char) -> Arc<str> {
+    text(pointer).unwrap_or_default().into()
+}
+
+/// Remembers a new render pass if any of its subpasses has a view mask.
+fn note_views(state: &DeviceState, pass: vk::RenderPass, mut masks: impl Iterator<Item = u32>) {
+    if masks.any(|mask| mask != 0) {
+        lock(&state.pipelines).multiview_passes.insert(pass);
+    }
+}
+
+fn pass_with_handle(info: &vk::RenderPassBeginInfo) -> PassStart {
+    PassStart { handle: info.render_pass, area: info.render_area.extent, ..PassStart::default() }
+}
+
+/// The render pass that a secondary command buffer continues.
+unsafe fn inherited_pass(info: &vk::CommandBufferInheritanceInfo) -> PassStart {
+    let rendering = chain::find::<vk::CommandBufferInheritanceRenderingInfo>(info.p_next);
+    match rendering.filter(|_| info.render_pass == vk::RenderPass::null()) {
+        Some(rendering) => {
+            PassStart { flags: rendering.flags, view_mask: rendering.view_mask, ..PassStart::default() }
+        }
+        None => PassStart { handle: info.render_pass, ..PassStart::default() },
+    }
 }
 
 /// Passes on work that the layer cannot attribute to a pipeline, and warns that it is not counted.
@@ -276,7 +351,7 @@ unsafe fn execute(
     for buffer in buffers {
         guard(|| {
             tracker.record(commands, |primary| {
-                tracker.record(*buffer, |secondary| primary.before_secondary(&tracker.state, secondary))
+                tracker.record(*buffer, |secondary| primary.before_secondary(secondary))
             })
         });
         forward(buffer);
