@@ -28,11 +28,12 @@ fn as_alone(flags: &str, program: Command) -> Captured {
     let mut program = validated(program);
     let alone = program.exits(0);
     let captured = capture(flags, &program, 0);
-    assert!(
-        captured.said.stdout.starts_with(&(alone.stdout + "Pipelines, costliest first")),
-        "{}",
-        captured.said.stdout
-    );
+    let title = if captured.record["frames"].is_null() {
+        "Pipelines, costliest first"
+    } else {
+        "GPU time of a frame"
+    };
+    assert!(captured.said.stdout.starts_with(&(alone.stdout + title)), "{}", captured.said.stdout);
     assert_eq!(captured.said.stderr, alone.stderr);
     assert_eq!([&captured.record["exit_code"], &captured.record["warnings"]], [&json!(0), &json!([])]);
     captured
@@ -79,15 +80,14 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
     let times: Vec<_> = captured
         .list("pipelines")
         .iter()
-        .filter_map(|row| row["total_us"].as_f64())
+        .filter_map(|row| row["share"].as_f64())
         .collect();
     assert!(times.is_sorted_by(|a, b| a >= b));
 
-    // Two pipelines share a render pass, which has their time.
-    let pass = captured.named("passes", "pass of shade");
+    // Two pipelines share a render pass, and each has its part of the time.
+    let pass = captured.named("split_passes", "pass of shade");
     assert_eq!([&pass["pipelines"], &pass["timed_calls"]], [&json!(["shade", "tint"]), &json!(3)]);
-    let tint = captured.named("pipelines", "tint");
-    assert_eq!([&tint["calls"], &tint["total_us"]], [&json!(6), &Value::Null]);
+    captured.ran("tint", 6);
 
     // Dawn has a kernel of its own, which checks indirect counts.
     assert_eq!(captured.list("lifted").len(), 6);
@@ -158,6 +158,7 @@ fn vkcube_gets_its_table_and_its_stages_are_saved_together() {
     cube.arg("-a").arg(installed("vkcube")).args(["--c", "20"]);
     let captured = as_alone("--save out", cube);
     captured.ran("main", 20);
+    assert_eq!([&captured.record["frames"]["count"], &captured.record["frames"]["timed"]], [20, 20]);
     assert!(captured.said.stdout.contains("removes their overlap"));
     let saved = captured.then("stats out/variants.toml --target gfx1036 --json").exits(0).json();
     for (row, saved) in captured.list("pipelines").iter().zip(saved["pipelines"].as_array().unwrap()) {
@@ -168,7 +169,7 @@ fn vkcube_gets_its_table_and_its_stages_are_saved_together() {
     assert!(
         std::fs::read_to_string(captured.path("page.html"))
             .unwrap()
-            .contains("The pipelines of xvfb-run")
+            .contains("A frame of xvfb-run vkcube")
     );
 }
 

@@ -154,10 +154,9 @@ fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
         });
     }));
     let captured = capture("", &program, 0);
-    let [pass] = captured.list("passes") else { panic!("{}", captured.said.stdout) };
-    assert!(pass["name"] == "pass of sky" && pass["calls"] == 4 && pass["timed_calls"] == 4, "{pass}");
-    let sky = captured.named("pipelines", "sky");
-    assert!(sky["calls"] == 3 && sky["total_us"].is_null(), "{sky}");
+    let [pass] = captured.list("split_passes") else { panic!("{}", captured.said.stdout) };
+    assert!(pass["name"] == "pass of sky" && pass["calls"] == 2 && pass["timed_calls"] == 2, "{pass}");
+    captured.ran("sky", 3);
     captured.ran("alone", 2);
 }
 

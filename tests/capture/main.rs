@@ -4,11 +4,14 @@ mod clients;
 #[path = "../common/mod.rs"]
 mod common;
 mod draws;
+mod frames;
 mod gpu;
 mod harm;
 mod lifting;
+mod passes;
 mod safety;
 mod saving;
+mod scene;
 mod submitting;
 
 use std::ffi::OsStr;

@@ -23,8 +23,6 @@ pub struct MemoryPool {
     types: vk::PhysicalDeviceMemoryProperties,
     /// The timestamp blocks that are not leased.
     free_blocks: Mutex<Vec<PoolSlot>>,
-    /// The same for the blocks whose queries are always left reset.
-    free_reset_blocks: Mutex<Vec<PoolSlot>>,
     query_pools: Mutex<Vec<vk::QueryPool>>,
     /// The bytes that are leased for lifted data.
     leased_bytes: AtomicU64,
@@ -48,8 +46,6 @@ struct PoolSlot {
     offset: u64,
     /// For a timestamp block, its query pool and its first query in that pool.
     queries: Option<(vk::QueryPool, u32)>,
-    /// Whether it is a timestamp block whose queries are always left reset.
-    stays_reset: bool,
 }
 
 /// Mapped memory, followed by a mark. Dropping a lease gives the memory back, so the lease must be kept for as long
@@ -66,7 +62,6 @@ impl MemoryPool {
             device,
             types,
             free_blocks: Mutex::default(),
-            free_reset_blocks: Mutex::default(),
             query_pools: Mutex::default(),
             leased_bytes: 0.into(),
             limit,
@@ -75,32 +70,15 @@ impl MemoryPool {
 
     /// Leases a block of timestamp queries, with memory for their results.
     pub unsafe fn lease_timestamps(self: &Arc<Self>) -> Option<Lease> {
-        self.lease_block(None)
-    }
-
-    /// Leases a block of queries that have been reset. Whoever writes them must reset them again.
-    pub unsafe fn lease_reset_timestamps(self: &Arc<Self>, reset: vk::PFN_vkResetQueryPool) -> Option<Lease> {
-        self.lease_block(Some(reset))
-    }
-
-    fn free_list(&self, stays_reset: bool) -> &Mutex<Vec<PoolSlot>> {
-        if stays_reset { &self.free_reset_blocks } else { &self.free_blocks }
-    }
-
-    unsafe fn lease_block(self: &Arc<Self>, reset: Option<vk::PFN_vkResetQueryPool>) -> Option<Lease> {
-        let mut free_blocks = lock(self.free_list(reset.is_some()));
-        if free_blocks.is_empty() && self.add_slab(&mut free_blocks, reset).is_none() {
+        let mut free_blocks = lock(&self.free_blocks);
+        if free_blocks.is_empty() && self.add_slab(&mut free_blocks).is_none() {
             link::warn("the device had no memory for timestamps, so some calls have no time");
         }
         Some(Lease { slot: free_blocks.pop()?, bytes: BLOCK_BYTES, owner: Arc::clone(self) })
     }
 
-    /// Creates [`SLAB_BLOCKS`] more timestamp blocks, and resets their queries if given the function for that.
-    unsafe fn add_slab(
-        &self,
-        free_blocks: &mut Vec<PoolSlot>,
-        reset: Option<vk::PFN_vkResetQueryPool>,
-    ) -> Option<()> {
+    /// Creates [`SLAB_BLOCKS`] more timestamp blocks.
+    unsafe fn add_slab(&self, free_blocks: &mut Vec<PoolSlot>) -> Option<()> {
         let stride = BLOCK_BYTES + MARK_BYTES;
         let mapped = Arc::new(self.map(stride * u64::from(SLAB_BLOCKS))?);
         let info = vk::QueryPoolCreateInfo::default().query_type(vk::QueryType::TIMESTAMP);
@@ -109,14 +87,10 @@ impl MemoryPool {
             .create_query_pool(&info.query_count(SLAB_BLOCKS * BLOCK_QUERIES), None)
             .ok()?;
         lock(&self.query_pools).push(pool);
-        if let Some(reset) = reset {
-            reset(self.device.handle(), pool, 0, SLAB_BLOCKS * BLOCK_QUERIES);
-        }
         free_blocks.extend((0..SLAB_BLOCKS).map(|index| PoolSlot {
             mapped: Arc::clone(&mapped),
             offset: stride * u64::from(index),
             queries: Some((pool, index * BLOCK_QUERIES)),
-            stays_reset: reset.is_some(),
         }));
         Some(())
     }
@@ -127,12 +101,7 @@ impl MemoryPool {
         if self.leased_bytes.load(Ordering::Relaxed) + bytes > self.limit {
             return None;
         }
-        let slot = PoolSlot {
-            mapped: self.map(bytes + MARK_BYTES)?.into(),
-            offset: 0,
-            queries: None,
-            stays_reset: false,
-        };
+        let slot = PoolSlot { mapped: self.map(bytes + MARK_BYTES)?.into(), offset: 0, queries: None };
         self.leased_bytes.fetch_add(bytes, Ordering::Relaxed);
         Some(Lease { slot, bytes, owner: Arc::clone(self) })
     }
@@ -178,7 +147,6 @@ impl MemoryPool {
     /// Destroys the timestamp blocks and their query pools. Every lease must have been dropped.
     pub unsafe fn clear(&self) {
         lock(&self.free_blocks).clear();
-        lock(&self.free_reset_blocks).clear();
         for query_pool in lock(&self.query_pools).drain(..) {
             self.device.destroy_query_pool(query_pool, None);
         }
@@ -194,6 +162,12 @@ impl Lease {
     /// A timestamp block's query pool, and its first query in that pool.
     pub fn queries(&self) -> (vk::QueryPool, u32) {
         self.slot.queries.unwrap_or_default()
+    }
+
+    /// Resets a timestamp block's queries from the host. No command buffer that uses them may be running.
+    pub unsafe fn reset_queries(&self, reset: vk::PFN_vkResetQueryPool) {
+        let (pool, first) = self.queries();
+        reset(self.owner.device.handle(), pool, first, BLOCK_QUERIES);
     }
 
     /// Records a copy of a timestamp block's first `count` queries into its memory.
@@ -281,7 +255,7 @@ pub unsafe fn barrier(device: &ash::Device, commands: vk::CommandBuffer, images:
 impl Drop for Lease {
     fn drop(&mut self) {
         if self.slot.queries.is_some() {
-            lock(self.owner.free_list(self.slot.stays_reset)).push(self.slot.clone());
+            lock(&self.owner.free_blocks).push(self.slot.clone());
         } else {
             self.owner.leased_bytes.fetch_sub(self.bytes, Ordering::Relaxed);
         }

@@ -1,7 +1,7 @@
 //! Timestamps between the draws of a render pass.
 //!
 //! A query must be reset before it is written, and no command can do that inside a pass. Nor is it known, when a pass
-//! begins, how many queries it will need. So these queries are reset *after* use: by the host when they are created,
+//! begins, how many queries it will need. So these queries are reset *after* use: by the host when they are leased,
 //! and then by each command buffer that has written them, once their pass has ended.
 
 use std::sync::Arc;
@@ -36,6 +36,19 @@ pub fn draws_in_order(device: &Device) -> bool {
         .any(|driver| device.driver_id == Some(driver.as_raw()))
 }
 
+/// Resets the queries that secondary command buffers write in their primary's passes, before it runs again.
+///
+/// The primary has reset them already. But Khronos's validation layer 1.4.341 does not see that, and would report an
+/// error to the program's user.
+pub unsafe fn reset_continued_queries(state: &DeviceState, readbacks: &[Readback]) {
+    let Ok(reset) = state.properties.reset_queries else { return };
+    for readback in readbacks {
+        if matches!(readback.kind, ReadbackKind::ContinuedTimes) {
+            readback.lease.reset_queries(reset);
+        }
+    }
+}
+
 /// The queries that have been written in an open render pass.
 #[derive(Default)]
 pub struct PassClock {
@@ -44,6 +57,8 @@ pub struct PassClock {
     /// Whether the last block is a secondary command buffer's, so that no more can be written into it.
     is_last_borrowed: bool,
     timestamps: usize,
+    /// Whether it is the clock of a secondary command buffer that continues the pass.
+    is_continued: bool,
     /// Why no timestamp may be written, if none may.
     obstacle: Option<Undivided>,
     /// Why some draws got no timestamp.
@@ -51,8 +66,8 @@ pub struct PassClock {
 }
 
 impl PassClock {
-    pub fn new(obstacle: Option<Undivided>) -> Self {
-        Self { obstacle, ..Self::default() }
+    pub fn new(is_continued: bool, obstacle: Option<Undivided>) -> Self {
+        Self { is_continued, obstacle, ..Self::default() }
     }
 
     /// Records a timestamp that is taken once the draws so far have finished.
@@ -94,13 +109,12 @@ impl PassClock {
             return Err(Undivided::TooManyChanges);
         }
         if self.is_last_borrowed || self.blocks.last().is_none_or(|block| block.query == BLOCK_QUERIES) {
-            let lease = state
-                .memory_pool
-                .lease_reset_timestamps(reset)
-                .ok_or(Undivided::TooManyChanges)?;
+            let lease = state.memory_pool.lease_timestamps().ok_or(Undivided::TooManyChanges)?;
+            lease.reset_queries(reset);
             self.blocks.push(QuerySlot { readback: readbacks.len() as u32, query: 0 });
             self.is_last_borrowed = false;
-            readbacks.push(Readback { lease: Arc::new(lease), kind: ReadbackKind::Times });
+            let kind = if self.is_continued { ReadbackKind::ContinuedTimes } else { ReadbackKind::Times };
+            readbacks.push(Readback { lease: Arc::new(lease), kind });
         }
         self.blocks.last_mut().ok_or(Undivided::TooManyChanges)
     }

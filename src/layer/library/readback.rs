@@ -16,6 +16,8 @@ pub struct Readback {
 pub enum ReadbackKind {
     /// Timestamps, to which the command buffer's steps refer.
     Times,
+    /// The same, where a secondary command buffer writes them inside its primary's render pass.
+    ContinuedTimes,
     /// The copies made before and after a call that may be lifted.
     Data {
         call: Arc<CopiedCall>,

@@ -244,7 +244,10 @@ impl Recording {
         let is_multiview =
             pass.view_mask != 0 || lock(&state.pipelines).multiview_passes.contains(&pass.handle);
         let obstacle = is_multiview.then_some(Undivided::Multiview);
-        Some(PassClock::new(obstacle.or(may_overlap_itself.then_some(Undivided::Simultaneous))))
+        Some(PassClock::new(
+            self.continues_pass(),
+            obstacle.or(may_overlap_itself.then_some(Undivided::Simultaneous)),
+        ))
     }
 
     /// Stops timing the render pass that has just ended, and gives it its row.

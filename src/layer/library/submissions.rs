@@ -13,13 +13,13 @@ use std::sync::atomic::Ordering;
 use ash::vk;
 
 use super::event_log::EventLog;
-use super::link;
 use super::memory::Lease;
 use super::properties::QueueFamily;
 use super::readback::{Readback, ReadbackKind};
 use super::recording::Recording;
 use super::state::DeviceState;
 use super::steps::{DeviceClock, FinishedRun, RecordedStep};
+use super::{link, pass_clock};
 use crate::layer::events::Event;
 use crate::layer::protocol::Counter;
 
@@ -131,6 +131,9 @@ impl Submissions {
         };
         let marker = Arc::clone(&last.lease);
         let has_unread_run = Arc::strong_count(&recording.identity) > 1;
+        if !has_unread_run {
+            pass_clock::reset_continued_queries(state, &recording.readbacks);
+        }
         let backup = if has_unread_run { self.back_up(state, queue, recording, can_back_up) } else { None };
         // With a backup, the device clears the mark instead, after the earlier run has set it.
         if backup.is_none() {
@@ -263,7 +266,7 @@ impl Submissions {
 /// The run's calls must not have been counted yet.
 fn wanted_readbacks(recording: &Recording) -> Vec<Option<(Readback, u64)>> {
     let number_of = |readback: &Readback| match &readback.kind {
-        ReadbackKind::Times => Some(0),
+        ReadbackKind::Times | ReadbackKind::ContinuedTimes => Some(0),
         ReadbackKind::Data { call, position } => call.number_if_wanted(*position),
     };
     let readbacks = recording.readbacks[..recording.marked].iter();

@@ -70,12 +70,14 @@ impl Gpu {
                 physical,
                 &mut vk::PhysicalDeviceProperties2::default().push_next(&mut subgroups),
             );
+            let mut views = vk::PhysicalDeviceMultiviewFeatures::default();
             let mut newer = vk::PhysicalDeviceVulkan12Features::default();
             let mut newest = vk::PhysicalDeviceVulkan13Features::default();
             let mut libraries = vk::PhysicalDeviceGraphicsPipelineLibraryFeaturesEXT::default();
             let mut slices = vk::PhysicalDeviceImageSlicedViewOf3DFeaturesEXT::default();
             let mut robustness = vk::PhysicalDevicePipelineRobustnessFeaturesEXT::default();
             let mut features = vk::PhysicalDeviceFeatures2::default()
+                .push_next(&mut views)
                 .push_next(&mut slices)
                 .push_next(&mut robustness)
                 .push_next(&mut libraries)
