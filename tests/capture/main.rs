@@ -7,6 +7,7 @@ mod draws;
 mod frames;
 mod gpu;
 mod harm;
+mod lifted_draws;
 mod lifting;
 mod passes;
 mod safety;

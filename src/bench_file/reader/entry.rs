@@ -35,6 +35,14 @@ impl DataEntry<'_> {
     /// an image's keys, and the reverse.
     pub fn element_and_format(&self) -> Result<(ElementType, Option<TexelFormat>)> {
         let data = self.data;
+        if let Some(format) = data.format.filter(|format| format.is_compressed())
+            && (data.output || !self.is_image())
+        {
+            let remedy = "give a buffer or an output an uncompressed `format`";
+            return Err(
+                self.error(format!("is {format}, which is only for images that are sampled; {remedy}"))
+            );
+        }
         if self.is_image() {
             if data.element.is_some()
                 || data.count.is_some()
@@ -49,7 +57,8 @@ impl DataEntry<'_> {
             return Ok((ElementType::of(format), Some(format)));
         }
 
-        let has_image_keys = data.size.is_some() || data.mips.is_some() || data.layers.is_some();
+        let has_image_keys =
+            data.size.is_some() || data.mips.is_some() || data.layers.is_some() || data.swizzle.is_some();
         match (data.element, data.format) {
             (Some(element), None) if !has_image_keys => Ok((element, None)),
             (None, Some(format)) if !has_image_keys => Ok((ElementType::of(format), Some(format))),
@@ -58,7 +67,7 @@ impl DataEntry<'_> {
             )),
             _ => Err(self.error(
                 "is a buffer; give it either a `type`, such as u32, f16 or bytes, or a `format`, and no `size`, \
-                 `mips` or `layers`",
+                 `mips`, `layers` or `swizzle`",
             )),
         }
     }
