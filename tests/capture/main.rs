@@ -4,10 +4,12 @@ mod clients;
 #[path = "../common/mod.rs"]
 mod common;
 mod draws;
+mod frames;
 mod gpu;
 mod harm;
 mod lifted_draws;
 mod lifting;
+mod passes;
 mod safety;
 mod saving;
 mod scene;

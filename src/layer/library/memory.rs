@@ -164,6 +164,23 @@ impl Lease {
         self.slot.queries.unwrap_or_default()
     }
 
+    /// Resets a timestamp block's queries from the host. No command buffer that uses them may be running.
+    pub unsafe fn reset_queries(&self, reset: vk::PFN_vkResetQueryPool) {
+        let (pool, first) = self.queries();
+        reset(self.owner.device.handle(), pool, first, BLOCK_QUERIES);
+    }
+
+    /// Records a copy of a timestamp block's first `count` queries into its memory.
+    pub unsafe fn copy_queries(&self, commands: vk::CommandBuffer, count: u32) {
+        let (pool, first) = self.queries();
+        let (buffer, offset) = self.buffer();
+        let flags = vk::QueryResultFlags::TYPE_64 | vk::QueryResultFlags::WAIT;
+        // No barrier is needed first, since whatever last used this memory ended in one.
+        self.owner
+            .device
+            .cmd_copy_query_pool_results(commands, pool, first, count, buffer, offset, 8, flags);
+    }
+
     fn start(&self) -> *mut u8 {
         (self.slot.mapped.address + self.slot.offset as usize) as *mut u8
     }
