@@ -210,9 +210,9 @@ impl Executor for DawnExecutor {
                 let [width, height] = format.block.unwrap_or([1, 1]);
                 declared["block"] = json!({ "width": width, "height": height, "bytes": format.texel_bytes });
                 if samples > 1 {
-                    let spread = SampleCopy::Spread.wgsl(format);
+                    let spread = SampleCopy::Spread.wgsl(format, &self.device);
                     declared["sample_copies"] =
-                        json!({ "spread": spread, "gather": SampleCopy::Gather.wgsl(format) });
+                        json!({ "spread": spread, "gather": SampleCopy::Gather.wgsl(format, &self.device) });
                 }
             }
         }

@@ -113,6 +113,11 @@ impl Device {
         self.kind == DeviceKind::Cpu
     }
 
+    /// Whether its driver is Mesa's for the CPU.
+    pub(crate) fn is_lavapipe(&self) -> bool {
+        self.driver_id == Some(ash::vk::DriverId::MESA_LLVMPIPE.as_raw())
+    }
+
     /// Whether each timestamp needs a barrier after it, to be taken at its place among the commands.
     ///
     /// From the first render pass of a submit on, lavapipe queues timestamps for its rasteriser, which starts at the

@@ -8,8 +8,35 @@ use super::{Compiler, partner};
 use crate::Result;
 use crate::plan::draw::RasterState;
 use crate::plan::{
-    Constants, KernelSource, Numeric, PipelineSpec, PipelineState, SubgroupRequest, TexelFormat,
+    Constants, Device, KernelSource, Numeric, PipelineSpec, PipelineState, SubgroupRequest, TexelFormat,
 };
+
+/// Undoes an error of lavapipe's. It reads the 24-bit depth k as k × 2⁻²⁴ × (1 + 2⁻²³), which is often nearer to k + 1 than
+/// to k. It reads both of the two greatest depths as 1.
+const LAVAPIPE_DEPTH24: &str = "fn stored(read: vec4f) -> vec4f {
+    let steps = read * 0x1p24f;
+    let estimate = round(steps - steps * 0x1p-23f);
+    let whole = estimate + sign(steps - estimate * 0x1.000002p0f);
+    return select((whole + whole * 0x1p-24f) * 0x1p-24f, read, read >= vec4(1));
+}";
+
+/// The type of a format's channels in WGSL.
+fn wgsl_scalar(format: TexelFormat) -> &'static str {
+    match format.numeric {
+        Numeric::Uint => "u32",
+        Numeric::Sint => "i32",
+        _ => "f32",
+    }
+}
+
+/// The WGSL function `stored`, which turns what `textureLoad` gives into the value that the texel holds.
+pub fn stored_value_function(format: TexelFormat, is_lavapipe: bool) -> String {
+    if is_lavapipe && format.channels[0].bits == 24 {
+        return LAVAPIPE_DEPTH24.into();
+    }
+    let scalar = wgsl_scalar(format);
+    format!("fn stored(read: vec4<{scalar}>) -> vec4<{scalar}> {{ return read; }}")
+}
 
 /// What a draw copies.
 #[derive(Clone, Copy, PartialEq)]
@@ -21,13 +48,10 @@ pub enum SampleCopy {
 }
 
 impl SampleCopy {
-    /// The fragment shader for images of a format. It does no arithmetic, so a texel is written as it was read.
-    pub fn wgsl(self, format: TexelFormat) -> String {
-        let scalar = match format.numeric {
-            Numeric::Uint => "u32",
-            Numeric::Sint => "i32",
-            _ => "f32",
-        };
+    /// The fragment shader for images of a format on a device.
+    pub fn wgsl(self, format: TexelFormat, device: &Device) -> String {
+        let scalar = wgsl_scalar(format);
+        let stored = stored_value_function(format, device.is_lavapipe());
         let (output, channels) = if format.is_depth() {
             ("@builtin(frag_depth) f32".into(), "x")
         } else {
@@ -40,15 +64,16 @@ impl SampleCopy {
         format!(
             "@group(0) @binding(0) var source: {texture}<{scalar}>;
             var<immediate> chosen_sample: i32;
+            {stored}
             @fragment fn main(@builtin(position) at: vec4f) -> {output} {{
-                return textureLoad(source, vec2i(at.xy), {level_or_sample}).{channels};
+                return stored(textureLoad(source, vec2i(at.xy), {level_or_sample})).{channels};
             }}"
         )
     }
 
     /// The pipeline that runs [`Self::wgsl`] with this state.
-    pub fn pipeline(self, format: TexelFormat, raster: RasterState) -> Result<PipelineSpec> {
-        let source = Expanded::linked(self.wgsl(format), Vec::new());
+    pub fn pipeline(self, format: TexelFormat, device: &Device, raster: RasterState) -> Result<PipelineSpec> {
+        let source = Expanded::linked(self.wgsl(format, device), Vec::new());
         let mut module = Wgsl::parse(&source)?.compile(None, &Constants::new(), &Compiler::Naga.into())?;
         module.kernel = KernelSource::Builtin("the copy of its samples".into());
         let state = PipelineState { raster: Some(raster), ..PipelineState::default() };

@@ -10,8 +10,8 @@ use super::pipeline::CompiledPipeline;
 use crate::Result;
 use crate::plan::draw::{Attachment, ColourTarget, DepthTest, Draw, Multisampling, RasterState};
 use crate::plan::{
-    Access, Binding, BindingSlot, CompareOp, Draft, Image, ImageUsage, Init, Pass, PassKind, PipelineSpec,
-    Plan, ResourceId, ResourceShape, ResourceView, Step, Swizzle, TexelFormat,
+    Access, Binding, BindingSlot, CompareOp, Device, Draft, Image, ImageUsage, Init, Pass, PassKind,
+    PipelineSpec, Plan, ResourceId, ResourceShape, ResourceView, Step, Swizzle, TexelFormat,
 };
 use crate::shader::sample_copy::SampleCopy;
 
@@ -35,7 +35,7 @@ impl MultisampledImage {
     ) -> Result<Self> {
         let usage = ImageUsage { sampled: true, attachment: true, ..shape.usage };
         let shape = Image { usage, swizzle: Swizzle::default(), ..shape };
-        let plan = copying_plan(name, shape)?;
+        let plan = copying_plan(&context.physical.info, name, shape)?;
         let samples = DeviceImage::new(context, &format!("`{name}`"), shape, || Ok(None))?;
         let layers = DeviceObject::new(context, plan.resource(LAYERS), 0)?;
         let objects = vec![Arc::new(DeviceObject::Image(samples)), Arc::new(layers)];
@@ -55,18 +55,18 @@ impl MultisampledImage {
 }
 
 /// The plan that has a draw in each direction for each sample of each layer.
-fn copying_plan(name: &str, shape: Image) -> Result<Plan> {
+fn copying_plan(device: &Device, name: &str, shape: Image) -> Result<Plan> {
     let mut draft = Draft::default();
     draft.add(name, ResourceShape::Image(shape), Init::Undefined);
     draft.add(name, ResourceShape::Image(shape.with_samples_as_layers()), Init::Undefined);
     let mut plan: Plan = draft.map_pipelines(|_| unreachable!("it has no pipelines yet"))?;
 
-    let gather = add_pipeline(&mut plan, SampleCopy::Gather, shape.format, Multisampling::default())?;
+    let gather = add_pipeline(&mut plan, device, SampleCopy::Gather, shape.format, Multisampling::default())?;
     let one_layer = |resource, layer| ResourceView { resource, span: 0..1, layers: layer..layer + 1 };
     for sample in 0..shape.samples {
         let one_sample =
             Multisampling { samples: shape.samples, mask: 1 << sample, ..Multisampling::default() };
-        let spread = add_pipeline(&mut plan, SampleCopy::Spread, shape.format, one_sample)?;
+        let spread = add_pipeline(&mut plan, device, SampleCopy::Spread, shape.format, one_sample)?;
         for layer in 0..shape.layers {
             let in_samples = one_layer(SAMPLES, layer);
             let in_layers = one_layer(LAYERS, sample * shape.layers + layer);
@@ -80,6 +80,7 @@ fn copying_plan(name: &str, shape: Image) -> Result<Plan> {
 /// Adds a pipeline that copies images of a format, and returns its index.
 fn add_pipeline(
     plan: &mut Plan,
+    device: &Device,
     copy: SampleCopy,
     format: TexelFormat,
     multisampling: Multisampling,
@@ -93,7 +94,7 @@ fn add_pipeline(
             .targets
             .push(Some(ColourTarget { format, outputs: all, written: all, blend: None }));
     }
-    plan.pipelines.push(copy.pipeline(format, raster)?.into());
+    plan.pipelines.push(copy.pipeline(format, device, raster)?.into());
     Ok(plan.pipelines.len() - 1)
 }
 

@@ -12,17 +12,13 @@ const LAVAPIPE_SIZES: [u32; 3] = [4, 8, 16];
 const WIDTH_VARIABLE: &str = "LP_NATIVE_VECTOR_WIDTH";
 const BITS_PER_LANE: u32 = 32;
 
-fn is_lavapipe(device: &Device) -> bool {
-    device.driver_id == Some(ash::vk::DriverId::MESA_LLVMPIPE.as_raw())
-}
-
 /// The subgroup sizes that `--wave all` stands for on a device. Its usual size comes first, since kernels are written for
 /// that one, and the first place has the reference and the baseline.
 fn offered_sizes(device: &Device) -> Vec<u32> {
     let usual = device.limits.subgroup_size;
     let [least, most] = device.limits.subgroup_sizes.unwrap_or([usual; 2]);
     let powers_of_two = (0..u32::BITS).map(|power| 1 << power);
-    let mut sizes: Vec<u32> = if is_lavapipe(device) {
+    let mut sizes: Vec<u32> = if device.is_lavapipe() {
         LAVAPIPE_SIZES.into()
     } else {
         powers_of_two.filter(|size| (least..=most).contains(size)).collect()
@@ -33,7 +29,7 @@ fn offered_sizes(device: &Device) -> Vec<u32> {
 
 /// The launcher that gives `device` this subgroup size, if the one that opened it did not.
 pub fn relaunch_for(size: u32, device: &Device, launcher: &Launcher) -> Result<Option<Launcher>> {
-    if !is_lavapipe(device) {
+    if !device.is_lavapipe() {
         return Ok(None);
     }
     if !LAVAPIPE_SIZES.contains(&size) {
