@@ -1,8 +1,9 @@
 //! Finds *blind* checks: those that an arm which computes nothing would pass, and which so prove nothing.
 
-use crate::data::{BenchArray, ElementType, OutputCheck, OutputOracle, Tolerance};
-use crate::plan::draw::Draw;
-use crate::plan::{Draft, TexelFormat};
+use super::comparison;
+use super::undrawn::{clear_colours, cleared_texel};
+use crate::data::{BenchArray, OutputCheck, OutputOracle, Tolerance};
+use crate::plan::Draft;
 
 /// Why comparing an output with `wanted` is blind, or `None` if it is not. `wanted` is the output's `expect`, or else
 /// what the reference wrote.
@@ -35,6 +36,22 @@ pub fn comparison_cause(
     None
 }
 
+/// Why the check of a draw's output is blind, if it is. `undrawn` is what the output would hold if nothing were drawn.
+pub fn undrawn_cause(
+    array: &BenchArray,
+    check: &OutputCheck,
+    wanted: &[u8],
+    undrawn: &[u8],
+) -> Option<String> {
+    let passes = comparison::compare(array, check, undrawn, wanted, "").is_ok();
+    passes.then(|| format!("drawing nothing would pass the tolerance of `{}`", array.name))
+}
+
+/// Whether an output is meant to stay exactly as it would if nothing were drawn.
+pub fn is_left_undrawn(array: &BenchArray, wanted: &[u8], undrawn: &[u8]) -> bool {
+    comparison::compare(array, &OutputCheck::default(), undrawn, wanted, "").is_ok()
+}
+
 /// Why a library user's checking closure is blind, or `None` if it is not.
 pub fn oracle_cause(array: &BenchArray, oracle: &OutputOracle) -> Option<String> {
     let zeros = vec![0; array.element.bytes(array.count)];
@@ -44,10 +61,15 @@ pub fn oracle_cause(array: &BenchArray, oracle: &OutputOracle) -> Option<String>
 
 /// Whether an output that holds `value(index)` at each index would pass the comparison with `wanted`.
 fn would_pass(array: &BenchArray, check: &OutputCheck, wanted: &[u8], value: impl Fn(usize) -> f64) -> bool {
-    (0..array.value_count()).all(|index| {
+    let fails = |index: usize| {
         let tolerance = array.tolerance(check, index);
-        tolerance.difference_within(value(index), array.value(wanted, index)).is_some()
-    })
+        tolerance.difference_within(value(index), array.value(wanted, index)).is_none()
+    };
+    let width = array.values_in_a_texel();
+    let mut outliers = (0..array.value_count())
+        .step_by(width)
+        .filter(|&start| (start..start + width).any(fails));
+    outliers.nth(check.outliers).is_none()
 }
 
 /// Whether every texel of `wanted` is within the tolerance of the cleared `texel`.
@@ -58,32 +80,4 @@ fn is_only_cleared(array: &BenchArray, check: &OutputCheck, wanted: &[u8], texel
     let tolerance = Tolerance { absolute: check.tolerance.absolute.max(step), ..check.tolerance };
     let lenient = OutputCheck { tolerance, ..OutputCheck::default() };
     would_pass(array, &lenient, wanted, |index| texel[index % texel.len()])
-}
-
-/// The colours to which the draws of a plan clear an image.
-fn clear_colours<'a>(plan: &'a Draft, image: &'a str) -> impl Iterator<Item = [f64; 4]> + 'a {
-    let draws = plan.timed.iter().filter_map(|pass| pass.draw());
-    draws
-        .flat_map(Draw::attachments)
-        .filter(move |attachment| attachment.views().any(|view| plan.resource(view.resource).name == image))
-        .filter_map(|attachment| attachment.clear)
-}
-
-/// The value that each channel of a texel has after a clear to this colour.
-fn cleared_texel(format: TexelFormat, colour: [f64; 4]) -> Vec<f64> {
-    let is_srgb = format.to_string().ends_with("srgb");
-    let channel_value = |letter: char| match "rgba".find(letter) {
-        Some(index @ 0..3) if is_srgb => to_srgb(colour[index]),
-        Some(index) => colour[index],
-        // Depth is cleared to the first number.
-        None => colour[0],
-    };
-    let element = ElementType::of(format);
-    let bytes = element.encode(format.channels.iter().map(|channel| channel_value(channel.letter)));
-    (0..format.channels.len()).map(|index| element.get(&bytes, index)).collect()
-}
-
-/// The sRGB transfer function.
-fn to_srgb(linear: f64) -> f64 {
-    if linear <= 0.003_130_8 { 12.92 * linear } else { 1.055 * linear.powf(1.0 / 2.4) - 0.055 }
 }

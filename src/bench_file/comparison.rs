@@ -64,7 +64,8 @@ pub fn is_same(bytes: &[u8], wanted: &[u8]) -> bool {
     std::ptr::eq(bytes, wanted) || bytes == wanted
 }
 
-/// Checks that an output is within its tolerance of `wanted`, and returns the greatest difference.
+/// Checks that an output is within its tolerance of `wanted`, but for its outliers, and returns the greatest difference
+/// that is within it. A value that was not written is never an outlier.
 pub fn compare(
     array: &BenchArray,
     check: &OutputCheck,
@@ -88,12 +89,14 @@ pub fn compare(
     let mut greatest = 0.0;
     let mut first_failure = None;
     let mut failures = 0;
+    let mut outliers = 0;
+    let mut last_outlier = None;
+    let mut first_unwritten = None;
     for pair in index_pairs(array, check, bytes, wanted) {
         let got = array.value(bytes, pair.got);
         let want = array.value(wanted, pair.want);
         // Poison is a NaN, but must not pass for a NaN that the kernel should have computed.
-        let is_unwritten =
-            got.is_nan() && array.is_poison(bytes, pair.got) && !array.is_poison(wanted, pair.want);
+        let is_poison_nan = got.is_nan() && is_unwritten(array, bytes, wanted, pair);
         let tolerance = array.tolerance(check, pair.got);
         let difference = if is_64_bit_integer {
             let distance = exact_distance(array, bytes, wanted, pair);
@@ -103,25 +106,42 @@ pub fn compare(
         };
 
         if let Some(difference) = difference
-            && !is_unwritten
+            && !is_poison_nan
         {
             greatest = difference.max(greatest);
         } else {
             first_failure.get_or_insert(pair);
             failures += 1;
+            let texel = Some(pair.got / array.values_in_a_texel());
+            outliers += usize::from(texel != last_outlier);
+            last_outlier = texel;
+            if is_unwritten(array, bytes, wanted, pair) {
+                first_unwritten.get_or_insert(pair);
+            }
         }
     }
 
-    let Some(pair) = first_failure else { return Ok(greatest) };
+    let is_within_outliers = outliers <= check.outliers;
+    let reported = if is_within_outliers { first_unwritten } else { first_failure };
+    let Some(pair) = reported else { return Ok(greatest) };
+    let mut over = String::new();
+    if check.outliers > 0 && !is_within_outliers {
+        over = format!(", which makes {outliers} outliers where {} are allowed", check.outliers);
+    }
     let order = if check.unordered_width.is_some() { " at that rank once both are sorted" } else { "" };
     let beyond = if has_tolerance { " by more than the tolerance" } else { "" };
     Err(Mismatch(format!(
-        "{} is {}, but {source} has {}{order}; {failures} of {} elements differ{beyond}",
+        "{} is {}, but {source} has {}{order}; {failures} of {} elements differ{beyond}{over}",
         array.value_label(pair.got),
         array.format_value(bytes, pair.got),
         array.format_value(wanted, pair.want),
         array.value_count()
     )))
+}
+
+/// Whether a value holds poison where something else is wanted.
+pub fn is_unwritten(array: &BenchArray, bytes: &[u8], wanted: &[u8], pair: IndexPair) -> bool {
+    array.is_poison(bytes, pair.got) && !array.is_poison(wanted, pair.want)
 }
 
 /// Like [`compare`], for records of `width` values that may come in any order and have a tolerance.
@@ -206,7 +226,7 @@ pub fn approximation_errors(
 }
 
 /// The distance between a value and its wanted value, in which every bit of a 64-bit integer counts. NaN equals NaN.
-fn exact_distance(array: &BenchArray, bytes: &[u8], wanted: &[u8], pair: IndexPair) -> f64 {
+pub fn exact_distance(array: &BenchArray, bytes: &[u8], wanted: &[u8], pair: IndexPair) -> f64 {
     let got = exact_value(array, bytes, pair.got);
     let want = exact_value(array, wanted, pair.want);
     if let (Number::Whole(got), Number::Whole(want)) = (got, want) {
@@ -288,6 +308,22 @@ mod tests {
                     .starts_with("out[1] is")
             );
         }
+    }
+
+    #[test]
+    fn outliers_are_counted_and_never_excuse_poison() {
+        let check = OutputCheck { outliers: 2, ..OutputCheck::default() };
+        assert!(judge(&check, &[1.0, 9.0, f64::INFINITY], &[1.0; 3]).is_ok());
+        assert!(
+            judge(&check, &[9.0; 3], &[1.0; 3])
+                .unwrap_err()
+                .0
+                .ends_with("3 outliers where 2 are allowed")
+        );
+
+        let array = BenchArray::sample(U32, 2, Fill::Poison);
+        let problem = compare(&array, &check, bytemuck::cast_slice(&[7, POISON]), &[0; 8], "a").unwrap_err();
+        assert!(problem.0.starts_with("out[1] is unwritten"), "{problem}");
     }
 
     #[test]

@@ -1,7 +1,8 @@
 //! Measures how far a wrong output of floats or colours is from the right one, and what tolerance would pass
 //! it.
 
-use super::comparison::{IndexPair, index_pairs};
+use super::comparison::{self, IndexPair, index_pairs};
+use super::draw_tolerance::{self, round_up_to_two_digits};
 use crate::data::{BenchArray, ElementType, OutputCheck};
 use crate::plan::{Deviation, Numeric};
 
@@ -20,6 +21,34 @@ pub fn measure(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[
         None => !array.element.is_integer(),
     };
     if !has_reals || check.unordered_width.is_some_and(|width| width > 1) {
+        return None;
+    }
+    measure_values(array, check, bytes, wanted)
+}
+
+/// Measures the output of a draw, of any type. `undrawn` is what it would hold if nothing were drawn. `None` for an
+/// output that passes.
+pub fn measure_drawn(
+    array: &BenchArray,
+    check: &OutputCheck,
+    bytes: &[u8],
+    wanted: &[u8],
+    undrawn: &[u8],
+) -> Option<Deviation> {
+    let measured = measure_values(array, check, bytes, wanted)?;
+    let (drawn, keys) = draw_tolerance::suggest(array, check, bytes, wanted, undrawn);
+    Some(Deviation {
+        drawn: Some(drawn as u64),
+        tolerance: keys.as_ref().map(|keys| keys.tolerance.value),
+        relative_tolerance: None,
+        outliers: keys.as_ref().map(|keys| keys.outliers as u64),
+        keys: keys.map(|keys| keys.to_string()),
+        ..measured
+    })
+}
+
+fn measure_values(array: &BenchArray, check: &OutputCheck, bytes: &[u8], wanted: &[u8]) -> Option<Deviation> {
+    if check.outliers > 0 && comparison::compare(array, check, bytes, wanted, "").is_ok() {
         return None;
     }
 
@@ -75,18 +104,6 @@ fn ulp_distance(element: ElementType, got: f64, want: f64) -> Option<u64> {
     let from: u64 = magnitude(got)?;
     let to: u64 = magnitude(want)?;
     Some(if (got < 0.0) == (want < 0.0) { from.abs_diff(to) } else { from + to })
-}
-
-/// Rounds a number up to two significant digits. `None` if the result is not finite.
-fn round_up_to_two_digits(value: f64) -> Option<f64> {
-    let text = format!("{value:.1e}");
-    let (digits, exponent) = text.split_once('e')?;
-    let nearest: f64 = text.parse().ok()?;
-    let digits: f64 = digits.parse().ok()?;
-    let next: f64 = format!("{:.1}e{exponent}", digits + 0.1).parse().ok()?;
-
-    let rounded = if nearest >= value { nearest } else { next };
-    rounded.is_finite().then_some(rounded)
 }
 
 #[cfg(test)]

@@ -29,11 +29,13 @@
 // 3. `lineups` builds every case with all its variants, or `space` offers the variants to a search.
 // 4. `case` builds one case: `reader` makes its buffers and images, and `arm` a plan for each variant.
 // 5. `workload` hands the case to the harness, and judges outputs with `comparison`, `deviation` and `blindness`.
+//    For a draw, those also need `undrawn` and `draw_tolerance`.
 mod arm;
 mod blindness;
 mod case;
 mod comparison;
 mod deviation;
+mod draw_tolerance;
 mod file;
 mod lineups;
 mod matching;
@@ -43,6 +45,7 @@ mod schema;
 mod space;
 mod starter;
 mod sweep;
+mod undrawn;
 mod validation;
 pub(crate) mod variant_list;
 mod workload;

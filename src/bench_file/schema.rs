@@ -86,6 +86,7 @@ pub struct DataSchema {
     pub expect: Option<SpannedValue>,
     pub tolerance: Option<SpannedValue>,
     pub relative_tolerance: Option<SpannedValue>,
+    pub outliers: Option<SpannedValue>,
     pub ignore_order: Option<SpannedValue>,
 }
 

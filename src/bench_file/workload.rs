@@ -7,7 +7,7 @@ use std::rc::Rc;
 use serde_json::json;
 
 use super::arm::ArmDraft;
-use super::{blindness, comparison, deviation};
+use super::{blindness, comparison, deviation, undrawn};
 use crate::data::{BenchArray, ElementType, Fill, OutputCheck, TypedValues, files};
 use crate::error::ErrorRecord;
 use crate::files::digest;
@@ -88,6 +88,9 @@ impl FileCase {
                 json!([expected, check.tolerance.absolute, check.tolerance.relative, check.unordered_width])
             });
             text += &json!([array.name, array.element.to_string(), array.count, contents, check]).to_string();
+            if let Some(check) = array.check.as_ref().filter(|check| check.outliers > 0) {
+                text += &format!("{} outliers", check.outliers);
+            }
             if let Some(members) = &array.members {
                 text += &json!(members.group_names()).to_string();
             }
@@ -124,6 +127,18 @@ impl FileCase {
 
     fn outputs(&self) -> impl Iterator<Item = (&BenchArray, &OutputCheck)> {
         self.arrays.iter().filter_map(|array| Some((&**array, array.check.as_ref()?)))
+    }
+
+    /// What an output would hold if nothing were drawn, by the first arm, in order of name, that draws it. `None` if
+    /// no arm does, or if the output's order is ignored.
+    fn undrawn(&self, array: &BenchArray, check: &OutputCheck) -> Option<Vec<u8>> {
+        if check.unordered_width.is_some() {
+            return None;
+        }
+        let mut arms: Vec<&String> = self.arms.keys().collect();
+        arms.sort();
+        arms.into_iter()
+            .find_map(|arm| undrawn::contents(&self.draft(arm)?.plan, &self.arrays, array))
     }
 
     /// Checks every output of one run of an arm. Returns the errors measured in those that need not be exact.
@@ -226,7 +241,10 @@ impl Workload for FileCase {
         let measure = |(array, check)| {
             let bytes = output_bytes(array, outputs).ok()?;
             let wanted = wanted_output(array, check, reference).ok()??;
-            deviation::measure(array, check, bytes, wanted.bytes)
+            match self.undrawn(array, check) {
+                Some(undrawn) => deviation::measure_drawn(array, check, bytes, wanted.bytes, &undrawn),
+                None => deviation::measure(array, check, bytes, wanted.bytes),
+            }
         };
         self.outputs().filter_map(measure).collect()
     }
@@ -241,11 +259,17 @@ impl Workload for FileCase {
                 blindness::oracle_cause(array, oracle)
             } else {
                 let wanted = wanted_output(array, check, reference).ok()??;
-                blindness::comparison_cause(array, check, wanted.bytes, reference_plan)
+                let cause = blindness::comparison_cause(array, check, wanted.bytes, reference_plan);
+                match self.undrawn(array, check).filter(|_| cause.is_none()) {
+                    // An output that is to stay as it was does not tell whether the others were drawn.
+                    Some(undrawn) if blindness::is_left_undrawn(array, wanted.bytes, &undrawn) => continue,
+                    Some(undrawn) => blindness::undrawn_cause(array, check, wanted.bytes, &undrawn),
+                    None => cause,
+                }
             };
             causes.push(cause?);
         }
-        Some(causes.join(", and "))
+        (!causes.is_empty()).then(|| causes.join(", and "))
     }
 
     fn is_approximate(&self, arm: &str) -> bool {

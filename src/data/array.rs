@@ -35,6 +35,8 @@ pub struct OutputCheck {
     pub expected: Option<ExpectedContents>,
     pub oracle: Option<OutputOracle>,
     pub tolerance: Tolerance,
+    /// How many texels, or values that are in no texel, may be beyond the tolerance.
+    pub outliers: usize,
     /// The number of values in one record, if `ignore_order` lets the records come in any order.
     pub unordered_width: Option<usize>,
 }
@@ -110,6 +112,11 @@ impl BenchArray {
     /// The number of values that are compared.
     pub fn value_count(&self) -> usize {
         self.members.as_ref().map_or(self.count, Members::count)
+    }
+
+    /// The number of consecutive values that count as one outlier.
+    pub fn values_in_a_texel(&self) -> usize {
+        if self.members.is_some() { 1 } else { self.channels() }
     }
 
     /// The type of the value at `index`, and its index if the array's bytes are read as elements of that

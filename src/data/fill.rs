@@ -152,14 +152,7 @@ mod tests {
     #[test]
     fn each_layer_gets_mips_of_its_own() {
         let format = TexelFormat::from_name("r32float").unwrap();
-        let image = Image {
-            format,
-            dimensions: 2,
-            size: [4, 2, 1],
-            mips: 3,
-            layers: 2,
-            usage: crate::plan::ImageUsage::default(),
-        };
+        let image = Image { mips: 3, layers: 2, ..Image::new(format, 2, [4, 2, 1]) };
         let first = ElementType::F32.encode((0..16).map(f64::from));
         assert_eq!(
             values(ElementType::F32, 22, Fill::FirstLevel(first.into(), image))[16..],

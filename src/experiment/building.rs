@@ -64,6 +64,12 @@ impl Experiment {
         self
     }
 
+    /// Lets this many texels or elements of an output be beyond its tolerance, as the edges of a draw may be.
+    pub fn outliers(mut self, name: &str, count: u64) -> Self {
+        keys::set(&mut self.data_entry(name).keys, "outliers", count);
+        self
+    }
+
     /// Adds a buffer that is described by its keys. It replaces any buffer of that name.
     pub fn buffer(mut self, name: &str, buffer: Data) -> Self {
         self.buffers.insert(name.into(), buffer);

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 /// An error above this share of the largest right value is more than rounding gives, even in 16-bit floats.
 const MOST_ROUNDING_ERROR: f64 = 0.1;
 
-/// The errors of one wrong output of floats or colours. The largest errors are taken over the elements that are finite
+/// The errors of one wrong output of floats or colours, or of anything that a draw writes. The largest errors are taken over the elements that are finite
 /// in both the output and the right answer.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
@@ -33,11 +33,39 @@ pub struct Deviation {
     pub tolerance: Option<f64>,
     /// A `relative_tolerance` with which alone this output would pass, if there is one.
     pub relative_tolerance: Option<f64>,
+    /// For the output of a draw: how many texels would be wrong if nothing were drawn.
+    pub drawn: Option<u64>,
+    /// For the output of a draw: the `outliers` with which `tolerance` lets it pass.
+    pub outliers: Option<u64>,
+    /// For the output of a draw: those two keys, as a line for the bench file.
+    pub keys: Option<String>,
+}
+
+impl Deviation {
+    /// Writes the sentences for the output of a draw that changes `drawn` texels.
+    fn describe_draw(&self, f: &mut std::fmt::Formatter<'_>, drawn: u64) -> std::fmt::Result {
+        let Self { output, worst, got, wanted, .. } = self;
+        write!(f, "The worst element of `{output}` is {worst}, which is {got} and should be {wanted}. ")?;
+        match &self.keys {
+            Some(keys) => write!(
+                f,
+                "Drawing changes `{output}` in {drawn} places, and two drivers can differ that much. It would pass \
+                 with `{keys}`"
+            ),
+            None => write!(
+                f,
+                "`{output}` is simply wrong: a tolerance that passed it would hardly tell it from drawing nothing"
+            ),
+        }
+    }
 }
 
 /// Writes two or three sentences, without the last full stop.
 impl std::fmt::Display for Deviation {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if let Some(drawn) = self.drawn {
+            return self.describe_draw(f, drawn);
+        }
         let Self { output, max_absolute_error, max_relative_error, worst, got, wanted, .. } = self;
         // If the worst element is an integer, unwritten or not finite, the errors of the others are beside the point.
         if self.tolerance.is_none() {

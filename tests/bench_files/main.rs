@@ -14,6 +14,7 @@ mod images;
 mod multisampling;
 mod names;
 mod ordinary;
+mod outliers;
 mod pointers;
 mod profile;
 mod refusals;

@@ -1,5 +1,5 @@
-//! How an output is compared: the keys `expect`, `tolerance`, `relative_tolerance`, `ignore_order`, `members` and
-//! `header`.
+//! How an output is compared: the keys `expect`, `tolerance`, `relative_tolerance`, `outliers`,
+//! `ignore_order`, `members` and `header`.
 
 use super::entry::DataEntry;
 use crate::Result;
@@ -16,6 +16,7 @@ impl DataEntry<'_> {
             &data.expect,
             &data.tolerance,
             &data.relative_tolerance,
+            &data.outliers,
             &data.ignore_order,
             &data.members,
             &data.header,
@@ -77,8 +78,17 @@ impl DataEntry<'_> {
             }
         }
 
+        let outliers = self
+            .data
+            .outliers
+            .as_ref()
+            .map_or(Ok(0), |value| self.scope.u64_at_least(value, 0))? as usize;
+        if outliers > 0 && unordered_width.is_some() {
+            return Err(self.error("has both `outliers` and `ignore_order`; keep one"));
+        }
+
         let oracle = self.scope.file.attached.oracles.get(&array.name).cloned();
-        Ok(OutputCheck { expected, oracle, tolerance, unordered_width })
+        Ok(OutputCheck { expected, oracle, tolerance, outliers, unordered_width })
     }
 
     fn expected_contents(

@@ -100,7 +100,12 @@ impl UsageFinder<'_> {
     fn in_data(&self, data: &DataSchema) -> ParameterNames {
         let mut names = self.in_keys([&data.count, &data.shape, &data.size, &data.mips, &data.layers]);
         names.extend(self.in_keys([&data.samples, &data.fill, &data.range, &data.seed]));
-        names.extend(self.in_keys([&data.tolerance, &data.relative_tolerance, &data.ignore_order]));
+        names.extend(self.in_keys([
+            &data.tolerance,
+            &data.relative_tolerance,
+            &data.outliers,
+            &data.ignore_order,
+        ]));
         if let Some(path) = &data.file {
             names.extend(names_in_paths([path]));
         }
