@@ -8,7 +8,7 @@ use ash::vk;
 
 use crate::common::Expect;
 use crate::gpu::{COMPUTE, Gpu, Recipe, STORAGE, binding};
-use crate::scene::{PICTURE, PassStyle, Scene, SceneOptions};
+use crate::three_draws::{PICTURE, PassStyle, Scene, SceneOptions};
 use crate::{Captured, capture, program, validated};
 
 fn scene_program(options: SceneOptions) -> Command {

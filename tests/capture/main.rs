@@ -14,6 +14,7 @@ mod safety;
 mod saving;
 mod scene;
 mod submitting;
+mod three_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
