@@ -12,6 +12,7 @@ pub mod builtin;
 pub mod compile;
 mod digest;
 mod external;
+mod fingerprint;
 pub mod generate;
 pub mod instrument;
 mod join;
@@ -27,7 +28,9 @@ pub mod twin;
 
 pub use self::build::build;
 pub use self::external::{included_names, promises_an_entry_point, reason_for_skipping};
+pub use self::fingerprint::fingerprint;
 pub use self::join::join_includes;
+pub use self::lines::EmbeddedSource;
 pub use self::memo::Memo;
 pub use self::partner::pipeline;
 pub use self::request::{Compile, CompileRequest, CompileResult, Purpose};

@@ -23,7 +23,7 @@ mod workgroup_layout;
 use std::path::{Path, PathBuf};
 
 pub use self::expanded::Expanded;
-pub use self::inference::{ends_in_a_stage, language_of_path, tokens};
+pub use self::inference::{ends_in_a_stage, language_of_path, stage_of_name_part, tokens, usual_extension};
 pub use self::linked_names::{source_name, usual_name};
 pub use self::preprocess::preprocess;
 pub use self::program::CompilerProgram;

@@ -36,14 +36,16 @@ pub struct DebugInfo<'a> {
     pub has_lines: bool,
     /// The embedded source text, by file.
     pub texts: BTreeMap<String, String>,
+    /// The steps that glslang wrote as comments ahead of a text, such as `define-macro TILE=16`.
+    pub commented_steps: Vec<String>,
     /// The id of the imported [`DEBUG_INFO_SET`].
-    debug_set: Option<u32>,
+    pub debug_set: Option<u32>,
     /// The text of each `OpString`, and the file name of each `DebugSource`.
     strings: HashMap<u32, &'a [u8]>,
     /// The text of each `OpName`.
     names: HashMap<u32, &'a [u8]>,
     /// The value of each constant of one word.
-    constants: HashMap<u32, u32>,
+    pub constants: HashMap<u32, u32>,
 }
 
 impl<'a> DebugInfo<'a> {
@@ -60,7 +62,10 @@ impl<'a> DebugInfo<'a> {
                 && let Some(file) = info.file_name(file_id)
             {
                 let (text, ..) = encoding_rs::UTF_8.decode(&bytes);
-                info.texts.insert(file, without_glslang_options(&text).into());
+                let (options, source) = split_glslang_options(&text);
+                let steps = options.lines().filter_map(|line| line.strip_prefix(OPTIONS_START));
+                info.commented_steps.extend(steps.map(|step| step.trim().into()));
+                info.texts.insert(file, source.into());
             }
         }
         info.has_lines = instructions
@@ -112,12 +117,12 @@ impl<'a> DebugInfo<'a> {
     }
 
     /// The string with this id, or an empty one.
-    fn string(&self, id: u32) -> &'a [u8] {
+    pub fn string(&self, id: u32) -> &'a [u8] {
         self.strings.get(&id).copied().unwrap_or_default()
     }
 
     /// The tidied path that an `OpString` or a `DebugSource` names.
-    fn file_name(&self, id: u32) -> Option<String> {
+    pub fn file_name(&self, id: u32) -> Option<String> {
         let name = String::from_utf8_lossy(self.strings.get(&id)?);
         Some(tidy(Path::new(&*name)).display().to_string())
     }
@@ -160,9 +165,10 @@ impl<'a> DebugInfo<'a> {
     }
 }
 
-fn without_glslang_options(text: &str) -> &str {
+/// Splits an embedded text into the options that glslang put ahead of it, if any, and the source itself.
+fn split_glslang_options(text: &str) -> (&str, &str) {
     match text.split_once(OPTIONS_END) {
-        Some((_, source)) if text.starts_with(OPTIONS_START) => source,
-        _ => text,
+        Some(parts) if text.starts_with(OPTIONS_START) => parts,
+        _ => ("", text),
     }
 }

@@ -4,6 +4,7 @@
 //! Whichever it is, the module is rewritten so that each `OpLine` holds the number of a place in the table.
 
 mod debug_info;
+mod embedded;
 mod markers;
 
 use std::collections::{BTreeMap, HashMap};
@@ -13,6 +14,7 @@ use indexmap::IndexSet;
 use spirv::Op;
 
 use self::debug_info::{DebugInfo, LineDirective};
+pub use self::embedded::EmbeddedSource;
 pub use self::markers::{MarkerPlaces, expand_with_markers};
 use super::compile;
 use super::reflect::{self, BOUND, HEADER_WORDS};
