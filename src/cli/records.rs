@@ -157,7 +157,7 @@ pub fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn capture(RecordArgs { options, output }: RecordArgs<CaptureArgs>) -> Result<CommandStatus> {
-    let options = capture::Options::from(options);
+    let options = capture::Options { worker: worker_program(), ..options.into() };
     // Any word of the program's command line may name a file that it reads.
     output.check(|| options.command.iter().map(PathBuf::from))?;
 

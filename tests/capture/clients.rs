@@ -17,7 +17,7 @@ fn installed(name: &str) -> PathBuf {
     PathBuf::from(std::env::var_os("CLIENT_BIN").unwrap()).join(name)
 }
 
-fn node_modules() -> PathBuf {
+pub fn node_modules() -> PathBuf {
     let package: Value = serde_json::from_str(include_str!("../../tools/webgpu/package.json")).unwrap();
     let folder = format!("webgpu-{}/node_modules", package["dependencies"]["webgpu"].as_str().unwrap());
     PathBuf::from(std::env::var_os("VKARMS_CACHE").unwrap()).join(folder)
@@ -39,7 +39,7 @@ fn as_alone(flags: &str, program: Command) -> Captured {
 }
 
 /// Turns each addition of floats into a subtraction, or with none each multiplication into a division.
-fn plant_change(module: &Path) -> bool {
+pub fn plant_change(module: &Path) -> bool {
     let mut words: Vec<u32> = bytemuck::pod_collect_to_vec(&std::fs::read(module).unwrap());
     let starts: Vec<_> = std::iter::successors(Some(5), |&at| {
         Some(at + (words[at] >> 16) as usize).filter(|&next| next < words.len())

@@ -1,5 +1,6 @@
 //! `vkarms capture`, on programs that are not ours and on small ones that do what those do not.
 
+mod built;
 mod clients;
 #[path = "../common/mod.rs"]
 mod common;
@@ -7,6 +8,7 @@ mod draws;
 mod gpu;
 mod harm;
 mod lifting;
+mod names;
 mod safety;
 mod saving;
 mod submitting;

@@ -10,6 +10,9 @@ pub struct CaptureArgs {
     /// The program to run, and its arguments
     #[arg(value_name = "COMMAND", last = true, required = true)]
     pub command: Vec<OsString>,
+    /// Name pipelines after the .spv files under this folder that have their code; may be repeated
+    #[arg(long, value_name = "DIR")]
+    pub names: Vec<PathBuf>,
     /// Save every pipeline's SPIR-V modules in this folder, with a variants.toml for `stats` and `explain`
     #[arg(long, value_name = "DIR")]
     pub save: Option<PathBuf>,
@@ -24,6 +27,13 @@ pub struct CaptureArgs {
 
 impl From<CaptureArgs> for capture::Options {
     fn from(args: CaptureArgs) -> Self {
-        Self { command: args.command, save: args.save, lift: args.lift, lift_limit: args.lift_limit }
+        Self {
+            command: args.command,
+            names: args.names,
+            worker: None,
+            save: args.save,
+            lift: args.lift,
+            lift_limit: args.lift_limit,
+        }
     }
 }

@@ -9,6 +9,11 @@ use std::path::PathBuf;
 pub struct Options {
     /// The program and its arguments.
     pub command: Vec<OsString>,
+    /// Folders with the `.spv` files of the program's build. A pipeline with no debug name is named after its file.
+    pub names: Vec<PathBuf>,
+    /// The `vkarms` program in which to compile the source that a lifted module holds. With `None`, that is done in
+    /// this process, which a compiler can then crash.
+    pub worker: Option<PathBuf>,
     /// A folder in which to save every pipeline's modules, with a `variants.toml` for `stats` and `explain`.
     pub save: Option<PathBuf>,
     /// The dispatches to write as bench files, each as `NAME/bench.toml` under `save`, or else under `captured`.
@@ -22,6 +27,13 @@ pub struct Options {
 
 impl Default for Options {
     fn default() -> Self {
-        Self { command: Vec::new(), save: None, lift: Vec::new(), lift_limit: 4096 }
+        Self {
+            command: Vec::new(),
+            names: Vec::new(),
+            worker: None,
+            save: None,
+            lift: Vec::new(),
+            lift_limit: 4096,
+        }
     }
 }

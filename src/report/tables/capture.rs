@@ -135,6 +135,7 @@ fn notes(record: &Capture) -> Vec<String> {
         notes.push(format!("No time came back for {} of {}.", counted(untimed_calls, "call"), listed(names)));
     }
 
+    notes.extend(super::unnamed::note(record));
     notes.extend(problems::warnings(&record.warnings));
     notes
 }

@@ -17,6 +17,7 @@ mod peer;
 pub mod profile;
 pub mod stats;
 pub mod tune;
+mod unnamed;
 
 use super::{comparison, distinct, suite_records};
 use crate::results::{Case, Document};

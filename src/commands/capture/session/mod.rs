@@ -1,9 +1,11 @@
 //! The command's side of a capture. A [`Session`] answers the layer's requests and keeps what they tell. Once the
 //! program has ended, it fills in the record.
 
+mod built_modules;
 mod counters;
 mod lift;
 mod modules;
+mod naming;
 mod observations;
 mod passes;
 mod record;
@@ -18,6 +20,7 @@ use serde_json::{Value, json};
 
 use self::lift::Lifter;
 use self::modules::{ModuleStore, stage_of};
+use self::naming::PipelineNamer;
 use self::observations::Observations;
 use self::rows::CaptureRows;
 use super::options::Options;
@@ -38,6 +41,7 @@ pub struct Session {
     /// The folder of `--save`.
     save: Option<PathBuf>,
     observed: Observations,
+    namer: PipelineNamer,
     lifter: Lifter,
     warnings: IndexSet<String>,
 }
@@ -61,6 +65,7 @@ impl Session {
             has_started: false,
             save: options.save.clone(),
             observed,
+            namer: PipelineNamer::new(&options.names)?,
             lifter,
             warnings: IndexSet::new(),
         })
@@ -110,9 +115,7 @@ impl Session {
         description
             .stages
             .sort_by_key(|stage| Stage::GRAPHICS.iter().position(|&kind| Some(kind) == stage_of(stage)));
-        if let Some(name) = self.observed.modules.name_before_tint(&description) {
-            description.label = Some(name);
-        }
+        description.label = self.namer.name(&self.observed.modules, &description);
         let number = self.observed.rows.create(description);
         self.assign_row(number)
     }
@@ -138,6 +141,7 @@ impl Session {
 
         record::fill(record, &self.observed, counters);
         record.warnings = self.warnings.into_iter().collect();
+        record.warnings.extend(self.namer.warnings());
         self.lifter.finish(record, &self.observed, counters);
 
         let Some(folder) = self.save else { return };

@@ -60,14 +60,6 @@ impl ModuleStore {
         std::fs::read(&path).map_err(Error::io(&path))
     }
 
-    /// The name that a pipeline's last entry point had in its WGSL source, if Tint has renamed the entry point but
-    /// kept the name of its function.
-    pub fn name_before_tint(&self, description: &protocol::PipelineDescription) -> Option<String> {
-        let stage = description.stages.last().filter(|stage| stage.entry.starts_with(tint::ENTRY))?;
-        let CapturedShader { parsed, entry, .. } = self.shader("", stage).ok()?;
-        parsed.function_name(&entry).map(Into::into)
-    }
-
     /// Reflects one stage of the pipeline called `name`. The result's specialization constants are keyed by id.
     pub fn shader(&self, name: &str, stage: &protocol::StageDescription) -> Result<CapturedShader> {
         let words = reflect::words(&self.code(stage)?)?;

@@ -101,7 +101,7 @@ pub struct CapturedPass {
 }
 
 /// Strips what Dawn adds to a debug name. Returns `None` if nothing is left.
-fn plain_debug_name(mut name: &str) -> Option<String> {
+pub fn plain_debug_name(mut name: &str) -> Option<String> {
     if let Some(rest) = name.strip_prefix(DAWN_DEVICE)
         && let Some((_device, rest)) = rest.split_once(';')
     {
@@ -122,7 +122,7 @@ fn with_suffix(base: &str, suffix: u64) -> String {
 impl CaptureRows {
     /// Returns the row of a new pipeline, or `None` if the rows have run out.
     ///
-    /// Until the pipeline gets a debug name, it goes by that of a module, or else by its entry point.
+    /// Until the pipeline gets a debug name, it goes by the `label` that its modules give it, or else by its entry point.
     pub fn create(&mut self, description: PipelineDescription) -> Option<u32> {
         let entry = description
             .stages
