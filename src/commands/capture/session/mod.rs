@@ -29,6 +29,7 @@ use crate::layer::protocol::{LayerRequest, LayerSettings, PipelineDescription, R
 use crate::plan::{Device, Stage};
 use crate::results::{Capture, Problem};
 use crate::saving::OutputFolder;
+use crate::worker::Launcher;
 use crate::{Result, files};
 
 /// Where lifted dispatches go without `--save`.
@@ -52,8 +53,9 @@ impl Session {
     /// `scratch` is a folder that lasts as long as the session.
     pub fn new(options: &Options, scratch: &Path) -> Result<Self> {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
-        let lifter =
-            Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB, scratch)?;
+        let limit = u64::from(options.lift_limit) * files::MIB;
+        let launcher = Launcher::new(options.worker.clone(), None)?;
+        let lifter = Lifter::new(&options.lift, folder.clone(), limit, scratch, launcher)?;
         if options.save.is_some() || !options.lift.is_empty() {
             OutputFolder::open(&folder)?.check_writable()?;
         }

@@ -12,10 +12,12 @@ use super::layout::LiftLayout;
 use super::members::MemberList;
 use super::refusal::LiftRefusal;
 use super::shaders::LiftedStages;
+use super::source::SourceArm;
 use super::{FinishedCall, pass};
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::plan::Sampler;
 use crate::table::printable;
+use crate::worker::Launcher;
 
 const ORDER_NOTICE: &str = "its atomics can make its output depend on the order of threads; if it does not verify, \
                             give the output `ignore_order` or a `tolerance`";
@@ -26,6 +28,8 @@ const UNCHANGED_NOTICE: &str =
 pub struct LiftedFiles<'a> {
     /// The bench file.
     text: String,
+    /// The keys of the captured pass.
+    pass: Table,
     /// The name and bytes of each of the other files.
     data: Vec<(String, Cow<'a, [u8]>)>,
     /// How many bytes of its outputs the call changed.
@@ -44,6 +48,7 @@ impl<'a> LiftedFiles<'a> {
         let FinishedCall { name, number, description: call, copied } = finished;
         let mut file = Self {
             text: String::new(),
+            pass: Table::new(),
             data: Vec::new(),
             changed: 0,
             flags: bench_flags(stages, call),
@@ -86,12 +91,18 @@ impl<'a> LiftedFiles<'a> {
             }
         }
 
-        file.text += "\n[[arm]]\nname = \"captured\"\n";
-        if stages.are_robust() {
-            file.text += "accept = [\"bounds\"] # the program ran with robust buffer access\n";
-        }
-        file.text += &format!("\n[[arm.pass]]\n{}\n", pass::text(&keys));
+        file.text += &format!("\n{}\n", pass::arm_text("captured", stages, &keys));
+        file.pass = keys;
         Ok(file)
+    }
+
+    /// Adds the source that the modules hold, if any, with an arm that runs it.
+    pub fn add_source_arm(&mut self, stages: &LiftedStages, launcher: &Launcher) {
+        let Some(arm) = SourceArm::new(stages, &self.pass, launcher) else { return };
+        self.text += &arm.text;
+        self.notices.extend(arm.notice);
+        self.data
+            .extend(arm.files.into_iter().map(|(name, text)| (name, text.into_bytes().into())));
     }
 
     /// The pass's keys that say what it dispatches or draws. A draw's indices are added to `buffers`.

@@ -19,6 +19,9 @@ mod push;
 mod refusal;
 mod samplers;
 mod shaders;
+mod source;
+mod source_check;
+mod source_files;
 mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -37,6 +40,7 @@ use crate::layer::lifting::{CallDescription, CopyPlan, LiftOrder, LiftRequest};
 use crate::layer::protocol::RowAssignment;
 use crate::results::Lifted;
 use crate::saving::OutputFolder;
+use crate::worker::Launcher;
 use crate::{Result, paths};
 
 /// Lifts the wanted calls of one capture.
@@ -56,6 +60,8 @@ pub struct Lifter {
     /// The last reason why a call got no copies or was not held, by row.
     refusals: HashMap<u32, LiftRefusal>,
     folder_names: FileNames,
+    /// Starts the worker that compiles the source which a module holds.
+    launcher: Launcher,
 }
 
 /// A call that has run, with the bytes of its copies.
@@ -71,7 +77,13 @@ struct FinishedCall<'a> {
 
 impl Lifter {
     /// `wanted` holds the values of `--lift`, and `limit` is in bytes. `scratch` is a temporary folder.
-    pub fn new(wanted: &[String], folder: PathBuf, limit: u64, scratch: &Path) -> Result<Self> {
+    pub fn new(
+        wanted: &[String],
+        folder: PathBuf,
+        limit: u64,
+        scratch: &Path,
+        launcher: Launcher,
+    ) -> Result<Self> {
         // `--save` writes into the same folder, so no lift may take its names.
         let mut folder_names = FileNames::default();
         folder_names.take(save::MODULES);
@@ -86,6 +98,7 @@ impl Lifter {
             unwritten: BTreeSet::new(),
             refusals: HashMap::new(),
             folder_names,
+            launcher,
         })
     }
 
@@ -214,7 +227,8 @@ impl Lifter {
         which: WhichCall,
     ) -> Result<Lifted, LiftRefusal> {
         let (stages, layout) = self.lay_out(observed, call.description)?;
-        let bench = LiftedFiles::new(call, &stages, &layout)?;
+        let mut bench = LiftedFiles::new(call, &stages, &layout)?;
+        bench.add_source_arm(&stages, &self.launcher);
         let files = bench.files();
         let folder = self.free_folder(call, which, &files);
         let path = folder::write(folder, &files).map_err(LiftRefusal::Unwritable)?;

@@ -41,11 +41,20 @@ pub fn shader_keys(stages: &LiftedStages, layout: &LiftLayout) -> Table {
     keys
 }
 
+/// Writes an arm that has one pass with these keys.
+pub fn arm_text(name: &str, stages: &LiftedStages, keys: &Table) -> String {
+    let mut arm = format!("[[arm]]\nname = \"{name}\"\n");
+    if stages.are_robust() {
+        arm += "accept = [\"bounds\"] # the program ran with robust buffer access\n";
+    }
+    format!("{arm}\n[[arm.pass]]\n{}", text(keys))
+}
+
 /// Writes a pass's keys, one to a line.
 ///
 /// A vertex stage with no constants or push constants of its own would take the fragment stage's, so that an empty
 /// table is written where it keeps them apart.
-pub fn text(keys: &Table) -> String {
+fn text(keys: &Table) -> String {
     let mut text = writing::lines(keys);
     let is_empty = |key: &str| keys.get(key).and_then(Value::as_table).is_some_and(Table::is_empty);
     for key in ["constants", "push"] {
