@@ -7,10 +7,12 @@ mod common;
 mod draws;
 mod gpu;
 mod harm;
+mod lifted_draws;
 mod lifting;
 mod names;
 mod safety;
 mod saving;
+mod scene;
 mod submitting;
 
 use std::ffi::OsStr;
