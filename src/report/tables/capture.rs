@@ -206,6 +206,7 @@ fn notes(record: &Capture) -> Vec<String> {
     if draws && record.frames.is_none() && record.errors.is_empty() {
         notes.push("The program presented nothing. For times by frame, give --frame-ends-at the last pipeline of a frame.".into());
     }
+    notes.extend(super::unnamed::note(record));
     notes.extend(problems::warnings(&record.warnings));
     notes
 }

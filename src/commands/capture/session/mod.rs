@@ -1,9 +1,11 @@
 //! The command's side of a capture. A [`Session`] answers the layer's requests and keeps what they tell. Once the
 //! program has ended, it fills in the record.
 
+mod built_modules;
 mod counters;
 mod lift;
 mod modules;
+mod naming;
 mod observations;
 mod passes;
 mod record;
@@ -20,6 +22,7 @@ use serde_json::{Value, json};
 
 use self::lift::Lifter;
 use self::modules::{ModuleStore, stage_of};
+use self::naming::PipelineNamer;
 use self::observations::Observations;
 use self::rows::CaptureRows;
 use self::timing::DeviceLogs;
@@ -29,6 +32,7 @@ use crate::layer::protocol::{LayerRequest, LayerSettings, PipelineDescription, R
 use crate::plan::{Device, Stage};
 use crate::results::{Capture, Problem};
 use crate::saving::OutputFolder;
+use crate::worker::Launcher;
 use crate::{Result, files};
 
 /// Where lifted dispatches go without `--save`.
@@ -41,6 +45,7 @@ pub struct Session {
     /// The folder of `--save`.
     save: Option<PathBuf>,
     observed: Observations,
+    namer: PipelineNamer,
     lifter: Lifter,
     logs: DeviceLogs,
     warnings: IndexSet<String>,
@@ -52,8 +57,9 @@ impl Session {
     /// `scratch` is a folder that lasts as long as the session.
     pub fn new(options: &Options, scratch: &Path) -> Result<Self> {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
-        let lifter =
-            Lifter::new(&options.lift, folder.clone(), u64::from(options.lift_limit) * files::MIB, scratch)?;
+        let limit = u64::from(options.lift_limit) * files::MIB;
+        let launcher = Launcher::new(options.worker.clone(), None)?;
+        let lifter = Lifter::new(&options.lift, folder.clone(), limit, scratch, launcher)?;
         if options.save.is_some() || !options.lift.is_empty() {
             OutputFolder::open(&folder)?.check_writable()?;
         }
@@ -66,6 +72,7 @@ impl Session {
             has_started: false,
             save: options.save.clone(),
             observed,
+            namer: PipelineNamer::new(&options.names)?,
             lifter,
             logs: DeviceLogs::new(scratch, options.frame_ends_at.clone(), options.timeline),
             warnings: IndexSet::new(),
@@ -120,9 +127,7 @@ impl Session {
         description
             .stages
             .sort_by_key(|stage| Stage::GRAPHICS.iter().position(|&kind| Some(kind) == stage_of(stage)));
-        if let Some(name) = self.observed.modules.name_before_tint(&description) {
-            description.label = Some(name);
-        }
+        description.label = self.namer.name(&self.observed.modules, &description);
         let number = self.observed.rows.create(description);
         self.assign_row(number)
     }
@@ -151,6 +156,7 @@ impl Session {
         }
         self.catch_up();
         record.warnings = self.warnings.into_iter().collect();
+        record.warnings.extend(self.namer.warnings());
         record::fill(record, &self.observed, &self.logs, counters);
         self.lifter.finish(record, &self.observed, counters);
 
