@@ -1,5 +1,6 @@
 //! `vkarms capture`, on programs that are not ours and on small ones that do what those do not.
 
+mod built;
 mod clients;
 #[path = "../common/mod.rs"]
 mod common;
@@ -9,11 +10,13 @@ mod gpu;
 mod harm;
 mod lifted_draws;
 mod lifting;
+mod names;
 mod passes;
 mod safety;
 mod saving;
 mod scene;
 mod submitting;
+mod three_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

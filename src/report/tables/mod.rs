@@ -18,6 +18,7 @@ mod peer;
 pub mod profile;
 pub mod stats;
 pub mod tune;
+mod unnamed;
 
 use super::{comparison, distinct, suite_records};
 use crate::results::{Case, Document};
