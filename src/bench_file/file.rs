@@ -80,7 +80,9 @@ impl BenchFile {
     pub(super) fn input_paths(&self) -> Vec<PathBuf> {
         let Self { file, sweep, .. } = self;
         let shaders = file.passes().flat_map(|pass| [Some(&pass.shader), pass.vertex_shader.as_ref()]);
-        let data_files = file.data().flat_map(|(_, data)| [data.file.as_ref(), data.expect.as_ref()]);
+        let data_files = file
+            .data()
+            .flat_map(|(_, data)| [data.file.as_ref(), data.stencil_file.as_ref(), data.expect.as_ref()]);
         let templates: Vec<&SpannedValue> = shaders
             .chain(data_files)
             .flatten()

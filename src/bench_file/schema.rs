@@ -11,7 +11,9 @@ use serde::Deserialize;
 use super::resource_ref::ResourceRef;
 use crate::data::ElementType;
 use crate::plan::draw::{Cull, PolygonMode, Topology, Winding};
-use crate::plan::{CompareOp, KernelSource, Language, PipelineRecipe, Sampler, Stage, Swizzle, TexelFormat};
+use crate::plan::{
+    CompareOp, KernelSource, Language, PipelineRecipe, Sampler, Stage, StencilTest, Swizzle, TexelFormat,
+};
 use crate::shader::compile;
 use crate::toml_file::file::{self, NamedEntries, SpannedName, SpannedValue};
 use crate::toml_file::scope;
@@ -81,6 +83,7 @@ pub struct DataSchema {
     pub range: Option<SpannedValue>,
     pub seed: Option<SpannedValue>,
     pub file: Option<SpannedValue>,
+    pub stencil_file: Option<SpannedValue>,
     #[serde(default)]
     pub output: bool,
     pub expect: Option<SpannedValue>,
@@ -138,6 +141,8 @@ shader_table! {
         pub depth_clear: Option<SpannedValue>,
         pub depth_bias: Option<SpannedValue>,
         pub depth_clamp: Option<bool>,
+        pub stencil: Option<StencilTest>,
+        pub stencil_back: Option<StencilTest>,
 
         // How a draw treats samples.
         pub resolve: Option<SpannedValue>,
@@ -171,7 +176,7 @@ impl DataSchema {
     /// Whether the entry is only working space for an arm, which the arms of one case may size differently.
     pub fn is_scratch(&self) -> bool {
         let starts_blank = self.fill.as_ref().is_none_or(|fill| fill.get_ref().as_str() == Some("zero"));
-        starts_blank && !self.output && self.file.is_none()
+        starts_blank && !self.output && self.file.is_none() && self.stencil_file.is_none()
     }
 
     /// The value of `expect` if it names a file, as opposed to giving numbers.

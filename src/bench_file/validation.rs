@@ -108,10 +108,16 @@ fn key_conflict(pass: &Pass) -> Option<&'static str> {
         return Some("`clear`, `blend`, `write_mask` and `resolve` need a `target`; add one");
     }
 
-    let has_depth_keys =
-        pass.depth_compare.is_some() || pass.depth_write.is_some() || pass.depth_clear.is_some();
+    let has_depth_keys = pass.depth_compare.is_some()
+        || pass.depth_write.is_some()
+        || pass.depth_clear.is_some()
+        || pass.stencil.is_some();
     if has_depth_keys && pass.depth.is_none() {
-        return Some("the keys for depth need `depth`; name a depth image there");
+        return Some("the keys for depth and stencil need `depth`; name a depth image there");
+    }
+
+    if pass.stencil_back.is_some() && pass.stencil.is_none() {
+        return Some("`stencil_back` needs `stencil`, for the front faces; add `stencil = {}`");
     }
 
     let has_raster_keys = pass.viewport.is_some()

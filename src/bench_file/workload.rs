@@ -91,6 +91,9 @@ impl FileCase {
             if let Some(check) = array.check.as_ref().filter(|check| check.outliers > 0) {
                 text += &format!("{} outliers", check.outliers);
             }
+            if let Some(stencil) = &array.stencil {
+                text += &digest(stencil);
+            }
             if let Some(members) = &array.members {
                 text += &json!(members.group_names()).to_string();
             }

@@ -26,6 +26,8 @@ pub struct BenchArray {
     pub check: Option<OutputCheck>,
     /// What the array holds before an arm runs. Not used if the fill is poison.
     pub contents: Contents,
+    /// The stencil value of each texel of a depth image before an arm runs, unless they are all 0.
+    pub stencil: Option<Contents>,
 }
 
 /// What an output is compared with, and how closely it must match.
@@ -249,6 +251,7 @@ impl BenchArray {
             contents: fill.contents(element, count),
             fill,
             check: None,
+            stencil: None,
         }
     }
 }

@@ -91,6 +91,7 @@ fn draw_exemption(draft: &Draft, draw: &Draw, raster: &RasterState) -> Option<&'
     let Multisampling { samples, alpha_to_coverage, shading, .. } = raster.multisampling;
     let has_alpha = matches!(raster.targets.first(), Some(Some(target)) if target.format.channels.len() == 4);
     let forbidden = [
+        (raster.has_two_stencil_references(), "has a stencil reference or mask for each face"),
         (shading.is_some(), "sets `sample_shading`"),
         (
             alpha_to_coverage && (samples == 1 || !has_alpha),
@@ -127,6 +128,9 @@ pub fn needed_features(plan: &Plan) -> Vec<&'static str> {
     for image in plan.resources.iter().filter_map(|resource| resource.shape.image()) {
         if image.usage.sampled && !image.swizzle.is_identity() {
             features.push("texture-component-swizzle");
+        }
+        if image.format.has_stencil {
+            features.push("depth32float-stencil8");
         }
         match (image.format.name.split('-').next(), image.dimensions) {
             _ if !image.format.is_compressed() => {}

@@ -4,7 +4,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Access, CompareOp, ResourceView, TexelFormat};
+use super::{Access, CompareOp, ResourceView, StencilTest, TexelFormat};
 
 /// The fixed-function state of a graphics pipeline.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -48,6 +48,13 @@ impl Default for Multisampling {
 }
 
 impl RasterState {
+    /// Whether front and back faces differ in their stencil reference or masks.
+    pub fn has_two_stencil_references(&self) -> bool {
+        let numbers = |test: StencilTest| [test.reference, test.read_mask, test.write_mask];
+        let faces = self.depth.and_then(|depth| depth.stencil);
+        faces.is_some_and(|[front, back]| numbers(front) != numbers(back))
+    }
+
     /// The blend factors of every target.
     pub fn blend_factors(&self) -> impl Iterator<Item = BlendFactor> {
         self.targets.iter().flatten().flat_map(ColourTarget::blend_factors)
@@ -196,6 +203,8 @@ pub struct DepthTest {
     pub format: TexelFormat,
     pub compare: CompareOp,
     pub write: bool,
+    /// The stencil tests of the front and of the back faces, if the test is on.
+    pub stencil: Option<[StencilTest; 2]>,
 }
 
 /// A `VkPrimitiveTopology`.
@@ -321,6 +330,8 @@ pub struct Attachment {
     pub view: ResourceView,
     /// The value to which the pass first clears the attachment, if it does. Depth takes the first number.
     pub clear: Option<[f64; 4]>,
+    /// Whether the pass first sets any stencil of the attachment to 0.
+    pub clears_stencil: bool,
     /// Whether the pass writes the attachment. Depth that is only tested is read, and so may be sampled too.
     pub access: Access,
     /// The image of one sample that gets the mean of this target's samples at the end of the pass, if any does.
@@ -330,7 +341,7 @@ pub struct Attachment {
 impl Attachment {
     /// An attachment that the pass loads and writes.
     pub fn of(view: ResourceView) -> Self {
-        Self { view, clear: None, access: Access::Write, resolve: None }
+        Self { view, clear: None, clears_stencil: false, access: Access::Write, resolve: None }
     }
 
     /// The attachment's view, and then that of its resolve if it has one.

@@ -73,8 +73,8 @@ pub struct FormatLayout {
     /// The format's `VkFormat`.
     pub number: i32,
     pub numeric: Numeric,
-    /// The channels that hold values, in [`CHANNEL_ORDER`]. Of depth with a stencil, only the depth is read and
-    /// written. vkarms does not decode a compressed format, so that has one channel, which stands for a block's bytes.
+    /// The channels that hold values, in [`CHANNEL_ORDER`]. Of depth with a stencil, that is only the
+    /// depth. vkarms does not decode a compressed format, so that has one channel, which stands for a block's bytes.
     pub channels: Vec<Channel>,
     /// The exponent that the channels share, if there is one.
     pub exponent: Option<Channel>,
@@ -283,7 +283,7 @@ impl TexelFormat {
         let is_scaled = matches!(self.numeric, Numeric::Uscaled | Numeric::Sscaled);
         let is_srgb_without_alpha = self.name.ends_with("srgb") && self.channels.len() < 4;
         let has_unsupported_channels =
-            self.channels.len() == 3 || bits == 64 || letter == 'a' || self.has_stencil;
+            self.channels.len() == 3 || bits == 64 || letter == 'a' || (self.has_stencil && bits != 32);
         self.is_plain() && !is_scaled && !is_srgb_without_alpha && !has_unsupported_channels
     }
 }

@@ -32,6 +32,8 @@ pub struct ImageUsage {
     pub attachment: bool,
     /// Whether its layers are read as the faces of cubes.
     pub cube: bool,
+    /// Whether a draw tests its stencil. Its bytes then go on after its depths, with one for each texel.
+    pub stencil: bool,
 }
 
 impl Image {
@@ -82,6 +84,17 @@ impl Image {
         (0..mip).map(|level| self.level_bytes(level)).fold(0, u64::saturating_add)
     }
 
+    /// The size of all the levels, rounded up to whole words. Any stencil values start there.
+    pub fn stencil_start(&self) -> u64 {
+        whole_words(self.bytes_before(self.mips))
+    }
+
+    /// The size of all the image's contents, rounded up to whole words.
+    pub fn bytes(&self) -> u64 {
+        let stencil_bytes = if self.usage.stencil { self.texels_before(self.mips) } else { 0 };
+        whole_words(self.stencil_start().saturating_add(stencil_bytes))
+    }
+
     /// An image with the same bytes, in which each sample of each layer is a layer of its own.
     pub fn with_samples_as_layers(self) -> Self {
         Self { layers: self.layers.saturating_mul(self.samples), samples: 1, ..self }
@@ -97,6 +110,11 @@ impl Image {
         let sides: Vec<String> = self.size[..self.dimensions].iter().map(u32::to_string).collect();
         sides.join("x")
     }
+}
+
+/// Rounds a size up to a multiple of 4, without overflowing.
+fn whole_words(bytes: u64) -> u64 {
+    bytes.saturating_add(3) & !3
 }
 
 /// What a shader gets for red, green, blue and alpha when it samples an image. Each is one of the letters `rgba01`.

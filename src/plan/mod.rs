@@ -26,6 +26,7 @@ mod recorded;
 pub mod reflection;
 mod sampler;
 mod stage;
+mod stencil;
 mod validate;
 mod view;
 mod workload;
@@ -61,6 +62,7 @@ pub use self::recorded::{
 };
 pub use self::sampler::{Addressing, CompareOp, Coordinates, Filter, Reduction, Sampler, Wrap};
 pub use self::stage::{Stage, StageFamily};
+pub use self::stencil::{StencilOperation, StencilTest};
 pub use self::view::ResourceView;
 pub use self::workload::{CheckBasis, DecodedOutput, Mismatch, PlanContext, Reference, WorkAmount, Workload};
 use crate::Result;
@@ -318,11 +320,7 @@ impl ResourceShape {
     pub fn bytes(self) -> u64 {
         match self {
             Self::Buffer { bytes } => bytes,
-            Self::Image(image) => {
-                let bytes = image.bytes_before(image.mips);
-                // This rounds up without overflowing.
-                bytes.saturating_add(3) & !3
-            }
+            Self::Image(image) => image.bytes(),
             Self::Sampler(_) => 0,
         }
     }

@@ -20,6 +20,12 @@ const LAVAPIPE_DEPTH24: &str = "fn stored(read: vec4f) -> vec4f {
     return select((whole + whole * 0x1p-24f) * 0x1p-24f, read, read >= vec4(1));
 }";
 
+const SPREAD_STENCIL_BIT: &str = "@group(0) @binding(0) var source: texture_2d<u32>;
+var<immediate> bit: u32;
+@fragment fn main(@builtin(position) at: vec4f) {
+    if ((textureLoad(source, vec2i(at.xy), 0).x >> bit) & 1) == 0 { discard; }
+}";
+
 /// The type of a format's channels in WGSL.
 fn wgsl_scalar(format: TexelFormat) -> &'static str {
     match format.numeric {
@@ -45,6 +51,9 @@ pub enum SampleCopy {
     Spread,
     /// From one sample, whose index is the push constant, into a layer.
     Gather,
+    /// Like `Spread`, for one bit of a stencil, whose index is the push constant. A shader cannot write a stencil, so
+    /// this discards the texels that lack the bit, and the stencil test sets it in the others.
+    SpreadStencilBit,
 }
 
 impl SampleCopy {
@@ -60,6 +69,7 @@ impl SampleCopy {
         let (texture, level_or_sample) = match self {
             Self::Spread => ("texture_2d", "0"),
             Self::Gather => ("texture_multisampled_2d", "chosen_sample"),
+            Self::SpreadStencilBit => return SPREAD_STENCIL_BIT.into(),
         };
         format!(
             "@group(0) @binding(0) var source: {texture}<{scalar}>;

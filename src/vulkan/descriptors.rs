@@ -7,14 +7,14 @@ use ash::vk::{self, ImageLayout};
 use spirv::{Dim, ImageFormat};
 
 use super::context::{Context, Owned};
-use super::image::DeviceImage;
+use super::image::{DeviceImage, ViewSettings};
 use super::layout::{PipelineLayout, descriptor_type};
 use super::loaded_plan::PassResources;
 use super::memory::{DeviceBuffer, DeviceObject};
 use super::{failed, image, lacking};
-use crate::plan::reflection::{Descriptor, DescriptorKind, ImageType};
+use crate::plan::reflection::{Descriptor, DescriptorKind, ImageType, Scalar};
 use crate::plan::{
-    Access, Binding, Module, Pass, Resource, ResourceId, ResourceShape, ResourceView, Swizzle, TexelFormat,
+    Access, Binding, Module, Pass, Resource, ResourceId, ResourceShape, ResourceView, TexelFormat,
 };
 use crate::{Error, Result};
 
@@ -56,7 +56,8 @@ impl<'a> PassBinding<'a> {
         images
     }
 
-    /// Creates the view for an image at this binding. Only a sampled image has a swizzle.
+    /// Creates the view for an image at this binding. Only a sampled image has a swizzle, and one that is read as
+    /// integers shows its stencil.
     fn image_view(
         &self,
         PassResources { context, plan, .. }: PassResources,
@@ -64,12 +65,14 @@ impl<'a> PassBinding<'a> {
         view: &ResourceView,
         declared: ImageType,
     ) -> Result<Owned<vk::ImageView>> {
-        if self.kind != DescriptorKind::StorageImage {
-            let swizzle = plan.resource(view.resource).shape.image().map(|image| image.swizzle);
-            return image.view(context, view, view_type(declared), swizzle.unwrap_or_default());
+        let mut settings = ViewSettings::plain(view_type(declared));
+        if self.kind == DescriptorKind::StorageImage {
+            self.check_format(context, image.shape.format)?;
+        } else if let Some(shape) = plan.resource(view.resource).shape.image() {
+            settings.swizzle = shape.swizzle;
+            settings.shows_stencil = shape.usage.stencil && matches!(declared.scalar, Scalar::Unsigned(_));
         }
-        self.check_format(context, image.shape.format)?;
-        image.view(context, view, view_type(declared), Swizzle::default())
+        image.view(context, view, settings)
     }
 
     /// Refuses a storage image that a shader declares with no format, if the device cannot use `format` in that

@@ -3,12 +3,13 @@
 use ash::vk;
 
 use super::context::Owned;
+use super::image::ViewSettings;
 use super::loaded_plan::{LoadedPlan, PassResources};
 use super::memory::DeviceObject;
 use super::render_pass::{self, AttachmentSlot, AttachmentSlots};
 use super::{check_needs, image, lacking};
 use crate::plan::draw::{Attachment, Draw, DrawCount, Viewport};
-use crate::plan::{Access, Numeric, ResourceView, Swizzle, TexelFormat};
+use crate::plan::{Access, Numeric, ResourceView, TexelFormat};
 use crate::{Error, Result};
 
 /// A draw with its own render pass and framebuffer.
@@ -37,7 +38,7 @@ impl PreparedDraw {
         let mut layouts = Vec::new();
         let mut clears = Vec::new();
         let mut views = Vec::new();
-        let mut attach = |Attachment { view, clear, access, .. }: &Attachment| {
+        let mut attach = |Attachment { view, clear, clears_stencil, access, .. }: &Attachment| {
             let DeviceObject::Image(image) = resources.object(view.resource) else {
                 return Err(Error::Input("only an image can be drawn into".into()));
             };
@@ -51,11 +52,12 @@ impl PreparedDraw {
             };
             layouts.push((view.clone(), layout));
             clears.push(clear_value(format, clear.unwrap_or_default()));
-            views.push(image.view(context, view, vk::ImageViewType::TYPE_2D, Swizzle::default())?);
+            views.push(image.view(context, view, ViewSettings::plain(vk::ImageViewType::TYPE_2D))?);
             Ok(AttachmentSlot {
                 layout,
                 samples: vk::SampleCountFlags::from_raw(image.shape.samples),
-                load: if clear.is_some() { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD },
+                load: load_op(clear.is_some()),
+                stencil_load: load_op(*clears_stencil),
                 ..AttachmentSlot::of(image::vk_format(format))
             })
         };
@@ -169,8 +171,17 @@ fn scissor(draw: &Draw) -> vk::Rect2D {
     vk::Rect2D { offset: vk::Offset2D { x: x as i32, y: y as i32 }, extent: vk::Extent2D { width, height } }
 }
 
-/// The clear value for a format. It serves for depth too, since that is the first float of the union.
+fn load_op(clears: bool) -> vk::AttachmentLoadOp {
+    if clears { vk::AttachmentLoadOp::CLEAR } else { vk::AttachmentLoadOp::LOAD }
+}
+
+/// The clear value for a format. A stencil is cleared to 0.
 fn clear_value(format: TexelFormat, numbers: [f64; 4]) -> vk::ClearValue {
+    if format.is_depth() {
+        return vk::ClearValue {
+            depth_stencil: vk::ClearDepthStencilValue { depth: numbers[0] as f32, stencil: 0 },
+        };
+    }
     let color = match format.numeric {
         Numeric::Uint => vk::ClearColorValue { uint32: numbers.map(|number| number as u32) },
         Numeric::Sint => vk::ClearColorValue { int32: numbers.map(|number| number as i32) },

@@ -25,6 +25,21 @@ pub struct DeviceImage {
     _memory: DeviceMemory,
 }
 
+/// How a view shows its part of an image.
+pub struct ViewSettings {
+    pub kind: vk::ImageViewType,
+    pub swizzle: Swizzle,
+    /// Whether it shows the stencil of an image that also has depth.
+    pub shows_stencil: bool,
+}
+
+impl ViewSettings {
+    /// A view that shows the image's colours or depths as they are.
+    pub fn plain(kind: vk::ImageViewType) -> Self {
+        Self { kind, swizzle: Swizzle::default(), shows_stencil: false }
+    }
+}
+
 impl DeviceImage {
     /// Creates an image. `rows` creates a buffer that is as large as the image, and `what` names it in an error.
     pub fn new(
@@ -88,18 +103,18 @@ impl DeviceImage {
         &self,
         context: &Arc<Context>,
         view: &ResourceView,
-        kind: vk::ImageViewType,
-        swizzle: Swizzle,
+        ViewSettings { kind, swizzle, shows_stencil }: ViewSettings,
     ) -> Result<Owned<vk::ImageView>> {
         if !swizzle.is_identity() && !context.features.has_portable("imageViewFormatSwizzle") {
             return Err(lacking("swizzles"));
         }
+        let aspect = if shows_stencil { vk::ImageAspectFlags::STENCIL } else { self.aspect() };
         let info = vk::ImageViewCreateInfo::default()
             .image(self.handle.raw)
             .view_type(kind)
             .components(component_mapping(swizzle))
             .format(vk_format(self.shape.format))
-            .subresource_range(self.range(view));
+            .subresource_range(self.range(view).aspect_mask(aspect));
         // SAFETY: plans keep their views inside their images, and of a kind that suits them.
         unsafe {
             context.own(
@@ -129,17 +144,30 @@ impl DeviceImage {
             .subresource_range(range)
     }
 
-    /// The regions of a copy between the image and its rows: one for each mip level.
+    /// The regions of a copy between the image and its rows: one for each mip level, and as many for a stencil that is
+    /// in use.
     pub fn regions(&self) -> Vec<vk::BufferImageCopy> {
-        let region = |mip| {
-            let [width, height, depth] = self.shape.size_of(mip);
-            let level = vk::ImageSubresourceLayers::default().aspect_mask(self.aspect()).mip_level(mip);
+        let shape = &self.shape;
+        let region = |aspect, mip, offset| {
+            let [width, height, depth] = shape.size_of(mip);
+            let level = vk::ImageSubresourceLayers::default().aspect_mask(aspect).mip_level(mip);
             vk::BufferImageCopy::default()
-                .buffer_offset(self.shape.bytes_before(mip))
-                .image_subresource(level.layer_count(self.shape.layers))
+                .buffer_offset(offset)
+                .image_subresource(level.layer_count(shape.layers))
                 .image_extent(vk::Extent3D { width, height, depth })
         };
-        (0..self.shape.mips).map(region).collect()
+        let mut regions = Vec::new();
+        for mip in 0..shape.mips {
+            regions.push(region(self.aspect(), mip, shape.bytes_before(mip)));
+            if shape.usage.stencil {
+                regions.push(region(
+                    vk::ImageAspectFlags::STENCIL,
+                    mip,
+                    shape.stencil_start() + shape.texels_before(mip),
+                ));
+            }
+        }
+        regions
     }
 }
 
@@ -308,12 +336,15 @@ fn check_shape(context: &Context, shape: &plan::Image, info: &vk::ImageCreateInf
     }
 
     let is_colour = !shape.format.is_depth() && !shape.format.has_stencil;
-    let starts_on_a_word = |mip| shape.bytes_before(mip).is_multiple_of(4);
+    let starts_on_a_word = |mip| {
+        shape.bytes_before(mip).is_multiple_of(4)
+            && (!shape.usage.stencil || shape.texels_before(mip).is_multiple_of(4))
+    };
     if !is_colour && physical.info.queue != Some(plan::Queue::Graphics) {
         return Err(Error::Unsupported("only a graphics queue can copy depth; use --queue graphics".into()));
     } else if !is_colour && !(0..shape.mips).all(starts_on_a_word) {
         return Err(Error::Unsupported(
-            "Vulkan copies levels of depth only if each starts on a whole word".into(),
+            "Vulkan copies levels of depth or stencil only if each starts on a whole word".into(),
         ));
     }
     Ok(())

@@ -18,6 +18,7 @@ pub struct AttachmentSlot {
     pub layout: vk::ImageLayout,
     /// What the attachment holds at the start.
     pub load: vk::AttachmentLoadOp,
+    pub stencil_load: vk::AttachmentLoadOp,
 }
 
 /// All the attachments of a render pass. They are numbered in the order of these fields, and `None` takes no
@@ -40,6 +41,7 @@ impl AttachmentSlot {
             samples: vk::SampleCountFlags::TYPE_1,
             layout: vk::ImageLayout::GENERAL,
             load: vk::AttachmentLoadOp::LOAD,
+            stencil_load: vk::AttachmentLoadOp::LOAD,
         }
     }
 }
@@ -47,7 +49,7 @@ impl AttachmentSlot {
 pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<vk::RenderPass>> {
     let mut attachments = Vec::new();
     let mut attach = |slot: &Option<AttachmentSlot>| {
-        let Some(AttachmentSlot { format, samples, layout, load }) = *slot else {
+        let Some(AttachmentSlot { format, samples, layout, load, stencil_load }) = *slot else {
             return vk::AttachmentReference {
                 attachment: vk::ATTACHMENT_UNUSED,
                 layout: vk::ImageLayout::GENERAL,
@@ -56,7 +58,8 @@ pub fn create(context: &Arc<Context>, slots: &AttachmentSlots) -> Result<Owned<v
         let description = vk::AttachmentDescription::default()
             .format(format)
             .samples(samples)
-            .load_op(load);
+            .load_op(load)
+            .stencil_load_op(stencil_load);
         // Storing counts as a write. Vulkan 1.3 can leave it out for a read-only attachment.
         let is_read_only = layout == vk::ImageLayout::DEPTH_STENCIL_READ_ONLY_OPTIMAL
             && context.features.has("VK_VERSION_1_3");

@@ -19,6 +19,7 @@ mod pointers;
 mod profile;
 mod refusals;
 mod sampling;
+mod stencil;
 #[cfg(target_os = "linux")]
 mod survival;
 mod sweeps;

@@ -12,7 +12,9 @@ use crate::bench_file::reader::DataReader;
 use crate::bench_file::resource_ref::{ResourceRef, SliceExpression};
 use crate::bench_file::schema::{ArmSchema, BenchScope};
 use crate::data::{BenchArray, Fill};
-use crate::plan::{Access, Draft, Image, Init, Limits, Pass, ResourceId, ResourceShape, ResourceView, Step};
+use crate::plan::{
+    Access, Contents, Draft, Image, Init, Limits, Pass, ResourceId, ResourceShape, ResourceView, Step,
+};
 use crate::suggestion::suggest;
 use crate::toml_file::file::part_of;
 
@@ -224,20 +226,40 @@ impl<'a, 'r> ResourceStore<'a, 'r> {
     /// Gives each array its initial contents. An array that the arm writes is restored before every sample.
     fn add_contents(&mut self) {
         for (&id, array) in &self.arrays {
-            let is_written = self.written.contains_key(&id);
-            match array.fill {
-                Fill::Zero if is_written => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
-                Fill::Poison | Fill::Zero => {}
-                _ if is_written => {
+            let shape = self.plan.resource(id).shape;
+            let with_stencil = shape.image().filter(|image| image.usage.stencil);
+            // Moving a multisampled image loses its stencil, so a stencil is restored even if it is only tested.
+            let is_restored = self.written.contains_key(&id) || with_stencil.is_some();
+            let contents = match (with_stencil, &array.stencil, &array.fill) {
+                (_, _, Fill::Poison) => continue,
+                (Some(image), Some(stencil), _) => Some(append_stencil(&image, &array.contents, stencil)),
+                (_, _, Fill::Zero) => None,
+                _ => Some(array.contents.clone()),
+            };
+            match contents {
+                None if is_restored => self.plan.reset.push(Step::Fill { target: id, word: 0 }),
+                None => {}
+                Some(contents) if is_restored => {
                     let name = format!("{} (original)", array.name);
-                    let shape = ResourceShape::Buffer { bytes: array.shape.bytes() };
-                    let original = self.plan.add(&name, shape, Init::Data(array.contents.clone()));
+                    let original = self.plan.add(
+                        &name,
+                        ResourceShape::Buffer { bytes: shape.bytes() },
+                        Init::Data(contents),
+                    );
                     self.plan.reset.push(Step::Copy { from: original, to: id });
                 }
-                _ => self.plan.resources[id.0].init = Init::Data(array.contents.clone()),
+                Some(contents) => self.plan.resources[id.0].init = Init::Data(contents),
             }
         }
     }
+}
+
+/// The contents of an image with these depths and stencil values.
+fn append_stencil(image: &Image, depths: &[u8], stencil: &[u8]) -> Contents {
+    let mut bytes = depths.to_vec();
+    bytes.resize(image.stencil_start() as usize, 0);
+    bytes.extend(stencil);
+    bytes.into()
 }
 
 /// Evaluates a slice of `length` things to a range that is not empty. `things` names them in a message.

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::data::{ElementType, Number};
 use crate::plan::draw::{Attachment, BlendEquation, BlendFactor, BlendOperation, ColourTarget, DepthTest};
 use crate::plan::reflection::Varying;
-use crate::plan::{Access, CompareOp, Numeric, ResourceView, Stage, TexelFormat};
+use crate::plan::{Access, CompareOp, Numeric, ResourceView, Stage, StencilTest, TexelFormat};
 use crate::toml_file::file::{SpannedValue, items, optional_items, part_of};
 
 /// The table form of `blend`, for equations that have no word such as `"add"`.
@@ -217,8 +217,22 @@ impl PassAssembler<'_, '_, '_> {
             None if self.store.is_uninitialised(&view) => Some([far; 4]),
             None => None,
         };
-        let access = if write || clear.is_some() { Access::Write } else { Access::Read };
-        Ok(Some((DepthTest { format, compare, write }, Attachment { clear, access, ..Attachment::of(view) })))
+        let clears_stencil = self.store.is_uninitialised(&view);
+        let stencil = pass.stencil.map(|front| [front, pass.stencil_back.unwrap_or(front)]);
+        if stencil.is_some() {
+            if !format.has_stencil {
+                let problem = format!("{name} is {format}, which has no stencil");
+                return Err(self
+                    .scope
+                    .error(name, format!("{problem}; give it `format = \"depth32float-stencil8\"`")));
+            }
+            self.store.image(&view).usage.stencil = true;
+        }
+
+        let writes_stencil = stencil.iter().flatten().any(StencilTest::writes);
+        let access = if write || writes_stencil || clear.is_some() { Access::Write } else { Access::Read };
+        let attachment = Attachment { clear, clears_stencil, access, ..Attachment::of(view) };
+        Ok(Some((DepthTest { format, compare, write, stencil }, attachment)))
     }
 
     /// The view and format of the first mip level that `name` covers, which must be one layer of a 2D image. This

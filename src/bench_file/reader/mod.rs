@@ -16,7 +16,7 @@ use self::entry::DataEntry;
 use crate::Result;
 use crate::bench_file::schema::{BenchScope, DataSchema};
 use crate::data::{BenchArray, ElementType, FileContents, Fill, files};
-use crate::plan::{Contents, Limits, ResourceShape};
+use crate::plan::{Contents, Limits, Numeric, ResourceShape};
 use crate::toml_file::file::{SpannedName, SpannedValue};
 
 /// Makes the arrays of a bench file. It caches data files, so that each is read only once in a sweep.
@@ -64,9 +64,10 @@ impl<'a> DataReader<'a> {
             fill: Fill::Poison,
             check: None,
             contents: Contents::default(),
+            stencil: None,
         };
-        let input_file = self.read_file(scope, data.file.as_ref(), &array)?;
-        let expected_file = self.read_file(scope, data.expect_file(), &array)?;
+        let input_file = self.read_file(scope, data.file.as_ref(), &array, element)?;
+        let expected_file = self.read_file(scope, data.expect_file(), &array, element)?;
 
         let sizing_file = input_file.as_ref().or(expected_file.as_ref());
         if entry.is_image() {
@@ -90,6 +91,7 @@ impl<'a> DataReader<'a> {
         };
         array.contents = array.fill.contents(element, array.count);
         entry.validate_contents(&array)?;
+        array.stencil = self.read_stencil(entry, &array)?;
 
         if data.output {
             array.members = entry.members(&array)?;
@@ -100,17 +102,42 @@ impl<'a> DataReader<'a> {
         Ok(array)
     }
 
-    /// Reads the file or attached array that `place` names, if that key is given, as elements of `array`.
+    /// Reads `stencil_file`, if the entry has one.
+    fn read_stencil(&mut self, entry: DataEntry, array: &BenchArray) -> Result<Option<Contents>> {
+        let Some(place) = &entry.data.stencil_file else { return Ok(None) };
+        let has_both = array
+            .shape
+            .image()
+            .is_some_and(|image| image.format.has_stencil && image.format.is_depth());
+        if !has_both || matches!(array.fill, Fill::Poison) {
+            return Err(entry.error(
+                "has a `stencil_file`; make it an image of a format such as depth32float-stencil8, with a `fill` or a \
+                 `file` for its depth",
+            ));
+        }
+        let file = self.read_file(entry.scope, Some(place), array, ElementType::Plain(Numeric::Uint, 8))?;
+        let bytes = file.map(|file| file.bytes).unwrap_or_default();
+        if bytes.len() != array.count {
+            let source = entry.describe_source(place)?;
+            let problem =
+                format!("{source} holds {} values, but `{}` has {}", bytes.len(), array.name, array.count);
+            return Err(entry.scope.error(place, format!("{problem}; give it one byte for each texel")));
+        }
+        Ok(Some(bytes))
+    }
+
+    /// Reads the file or attached array that `place` names, if that key is given, as elements of this type.
     fn read_file(
         &mut self,
         scope: BenchScope,
         place: Option<&SpannedValue>,
         array: &BenchArray,
+        element: ElementType,
     ) -> Result<Option<FileContents>> {
         let Some(place) = place else { return Ok(None) };
         let key = DataFileKey {
             path: scope.path(place)?,
-            element: array.element,
+            element,
             channels: array.channels(),
             array_name: array.name.clone(),
         };

@@ -18,7 +18,7 @@ pub fn pasted_names(file: &BenchToml) -> ParameterNames {
         names.extend(names_in_words([&pass.compiler, &pass.target_env].into_iter().flatten()));
     }
     for (_, data) in file.data() {
-        names.extend(names_in_paths([&data.file, &data.expect].into_iter().flatten()));
+        names.extend(names_in_paths([&data.file, &data.stencil_file, &data.expect].into_iter().flatten()));
     }
     names
 }

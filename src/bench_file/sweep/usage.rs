@@ -106,9 +106,7 @@ impl UsageFinder<'_> {
             &data.outliers,
             &data.ignore_order,
         ]));
-        if let Some(path) = &data.file {
-            names.extend(names_in_paths([path]));
-        }
+        names.extend(names_in_paths([&data.file, &data.stencil_file].into_iter().flatten()));
         match data.expect_file() {
             Some(path) => names.extend(names_in_paths([path])),
             None => names.extend(self.in_keys([&data.expect])),

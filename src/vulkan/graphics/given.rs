@@ -5,11 +5,11 @@ use std::collections::HashSet;
 use ash::vk::{self, FormatFeatureFlags};
 
 use super::FixedFunctionState;
-use crate::plan::Queue;
 use crate::plan::draw::{
     Attribute, BlendEquation, BlendFactor, ColourTarget, PolygonMode, RasterState, Topology, VertexStream,
 };
 use crate::plan::reflection::Varying;
+use crate::plan::{Queue, StencilTest};
 use crate::vulkan::context::Context;
 use crate::vulkan::image::{require, support, vk_format};
 use crate::vulkan::render_pass::{AttachmentSlot, AttachmentSlots};
@@ -40,10 +40,14 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
 
     // The plan's enumerations have the same numbers as Vulkan's.
     let depth = raster.depth.map(|test| {
+        let [front, back] = test.stencil.unwrap_or_default().map(stencil_face);
         vk::PipelineDepthStencilStateCreateInfo::default()
             .depth_test_enable(true)
             .depth_write_enable(test.write)
             .depth_compare_op(vk::CompareOp::from_raw(test.compare as i32))
+            .stencil_test_enable(test.stencil.is_some())
+            .front(front)
+            .back(back)
     });
     let samples = vk::SampleCountFlags::from_raw(raster.multisampling.samples);
     let slot = |format| AttachmentSlot { samples, ..AttachmentSlot::of(vk_format(format)) };
@@ -71,6 +75,18 @@ pub fn state(context: &Context, raster: &RasterState, inputs: &[Varying]) -> Res
             ..AttachmentSlots::default()
         },
     })
+}
+
+fn stencil_face(test: StencilTest) -> vk::StencilOpState {
+    vk::StencilOpState {
+        fail_op: vk::StencilOp::from_raw(test.fail as i32),
+        pass_op: vk::StencilOp::from_raw(test.pass as i32),
+        depth_fail_op: vk::StencilOp::from_raw(test.depth_fail as i32),
+        compare_op: vk::CompareOp::from_raw(test.compare as i32),
+        compare_mask: test.read_mask,
+        write_mask: test.write_mask,
+        reference: test.reference,
+    }
 }
 
 fn rasterization(raster: &RasterState) -> vk::PipelineRasterizationStateCreateInfo<'static> {
@@ -167,6 +183,7 @@ fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
         (raster.primitive_restart && raster.topology.is_list(), "primitiveTopologyListRestart"),
     ];
     let portable = [
+        (raster.has_two_stencil_references(), "separateStencilMaskRef"),
         (raster.topology == Topology::TriangleFan, "triangleFans"),
         (raster.polygon == PolygonMode::Point, "pointPolygons"),
         (raster.blend_factors().any(BlendFactor::reads_constant_alpha), "constantAlphaColorBlendFactors"),

@@ -1,9 +1,11 @@
 // Binds a plan's dispatches and draws, and gives the functions that record them.
 
+import { readAspect, stencilOperations } from './samples.js';
+
 /**
  * @typedef {{ start: number, end: number }} Range
  * @typedef {{ resource: number, span: Range, layers: Range }} View `span` is a buffer's bytes or an image's levels.
- * @typedef {{ view: View, clear: number[] | null, access: 'read' | 'write', resolve: View | null }} Attachment
+ * @typedef {{ view: View, clear: number[] | null, clears_stencil: boolean, access: 'read' | 'write', resolve: View | null }} Attachment
  * @typedef {object} Draw
  * @property {(Attachment | null)[]} targets
  * @property {Attachment | null} depth
@@ -18,6 +20,8 @@
 
 /**
  * @typedef {[GPUBlendFactor, GPUBlendFactor, GPUBlendOperation]} Equation
+ * @typedef {{ compare: GPUCompareFunction, pass: GPUStencilOperation, fail: GPUStencilOperation,
+ *   depth_fail: GPUStencilOperation, reference: number, read_mask: number, write_mask: number }} StencilTest
  * @typedef {object} Raster
  * @property {{ stride: number, per_instance: boolean, attributes: { location: number, format: string, offset: number }[] }[]} streams
  * @property {GPUPrimitiveTopology} topology
@@ -27,7 +31,7 @@
  * @property {boolean} depth_clamp
  * @property {{ samples: number, mask: number, alpha_to_coverage: boolean }} multisampling
  * @property {({ format: GPUTextureFormat, written: number, blend: [Equation, Equation] | null } | null)[]} targets
- * @property {{ format: GPUTextureFormat, compare: GPUCompareFunction, write: boolean } | null} depth
+ * @property {{ format: GPUTextureFormat, compare: GPUCompareFunction, write: boolean, stencil: StencilTest[] | null } | null} depth
  */
 
 /**
@@ -60,14 +64,13 @@ function range({ resources }, { resource, span: { start, end } }) {
 /**
  * @param {Setting} setting
  * @param {View} view
- * @param {GPUTextureViewDimension} dimension
- * @param {string} [swizzle]
+ * @param {GPUTextureViewDescriptor} shown
  */
-function imageView({ resources }, { resource, span, layers }, dimension, swizzle) {
+function imageView({ resources }, { resource, span, layers }, shown) {
   const mips = { baseMipLevel: span.start, mipLevelCount: span.end - span.start };
   const image = /** @type {GPUTexture} */ (resources[resource].multisampled?.image ?? resources[resource].image);
   const slices = { baseArrayLayer: layers.start, arrayLayerCount: layers.end - layers.start };
-  return image.createView({ dimension, swizzle, ...mips, ...slices });
+  return image.createView({ ...shown, ...mips, ...slices });
 }
 
 /**
@@ -84,7 +87,7 @@ function binder(setting, pipeline) {
     const [buffer, offset, bytes] = range(setting, view);
     // WebGPU binds only whole words, and every buffer is padded to one.
     const size = Math.ceil(bytes / 4) * 4;
-    if (image) return { binding, resource: imageView(setting, view, dimension, swizzle ?? undefined) };
+    if (image) return { binding, resource: imageView(setting, view, { dimension, swizzle: swizzle ?? undefined, aspect: readAspect(image) }) };
     return { binding, resource: sampler ?? { buffer, offset, size } };
   };
   const bindGroups = [...new Set(launch.entries.map(({ group }) => group))].map((group) => {
@@ -137,7 +140,14 @@ function blendComponent([srcFactor, dstFactor, operation]) {
  */
 function depthState({ depth, depth_bias: bias }) {
   if (!depth) return undefined;
+  const [stencilFront, stencilBack] = (depth.stencil ?? []).map(({ compare, pass, fail, depth_fail: depthFailOp }) => (
+    { compare, passOp: pass, failOp: fail, depthFailOp }
+  ));
   return {
+    stencilFront,
+    stencilBack,
+    stencilReadMask: depth.stencil?.[0].read_mask,
+    stencilWriteMask: depth.stencil?.[0].write_mask,
     format: depth.format,
     depthCompare: depth.compare,
     depthWriteEnabled: depth.write,
@@ -177,6 +187,24 @@ function renderPipeline({ device, kernels, launch: { stages, raster } }, indexFo
 
 /**
  * @param {Setting} setting
+ * @param {Attachment} depth
+ * @returns {GPURenderPassDepthStencilAttachment}
+ */
+function depthAttachment(setting, depth) {
+  const view = imageView(setting, depth.view, { dimension: '2d' });
+  if (depth.access === 'read') return { view, depthReadOnly: true, stencilReadOnly: true };
+  const { format } = /** @type {GPUTexture} */ (setting.resources[depth.view.resource].image);
+  return {
+    view,
+    depthClearValue: depth.clear?.[0],
+    depthLoadOp: depth.clear ? 'clear' : 'load',
+    depthStoreOp: 'store',
+    ...stencilOperations(format, depth.clears_stencil),
+  };
+}
+
+/**
+ * @param {Setting} setting
  * @param {Draw} draw
  * @returns {(commands: GPUCommandEncoder, timestampWrites?: GPURenderPassTimestampWrites) => void}
  */
@@ -188,24 +216,20 @@ export function drawer(setting, draw) {
   /** @type {GPURenderPassDescriptor} */
   const attachments = {
     colorAttachments: targets.map((target) => target && {
-      view: imageView(setting, target.view, '2d'),
-      resolveTarget: target.resolve ? imageView(setting, target.resolve, '2d') : undefined,
+      view: imageView(setting, target.view, { dimension: '2d' }),
+      resolveTarget: target.resolve ? imageView(setting, target.resolve, { dimension: '2d' }) : undefined,
       clearValue: target.clear ?? undefined,
       loadOp: target.clear ? 'clear' : 'load',
       storeOp: 'store',
     }),
-    depthStencilAttachment: depth ? {
-      view: imageView(setting, depth.view, '2d'),
-      ...(depth.access === 'read'
-        ? { depthReadOnly: true }
-        : { depthClearValue: depth.clear?.[0], depthLoadOp: depth.clear ? 'clear' : 'load', depthStoreOp: 'store' }),
-    } : undefined,
+    depthStencilAttachment: depth ? depthAttachment(setting, depth) : undefined,
   };
   return (commands, timestampWrites) => {
     const encoder = commands.beginRenderPass({ ...attachments, timestampWrites });
     encoder.setPipeline(pipeline);
     bind(encoder);
     encoder.setBlendConstant(constant);
+    encoder.setStencilReference(setting.launch.raster.depth?.stencil?.[0].reference ?? 0);
     encoder.setViewport(...viewport.area, ...viewport.depths);
     encoder.setScissorRect(...scissor);
     for (const [slot, view] of vertexBuffers.entries()) encoder.setVertexBuffer(slot, ...range(setting, view));

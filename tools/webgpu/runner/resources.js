@@ -1,7 +1,7 @@
 // A plan's buffers, images and samplers, and the fills and copies between them.
 
 import { Failure } from './device.js';
-import { sampleCopier } from './samples.js';
+import { readAspect, sampleCopier, stencilOperations } from './samples.js';
 
 /**
  * @typedef {{ kind: 'image', format: GPUTextureFormat, dimensions: number, size: number[], mips: number, layers: number,
@@ -203,7 +203,8 @@ function clearDepth(encoder, image, depthClearValue) {
     for (let baseArrayLayer = 0; baseArrayLayer < image.depthOrArrayLayers; baseArrayLayer++) {
       const view = image.createView({ dimension: '2d', baseMipLevel, mipLevelCount: 1, baseArrayLayer });
       const operations = /** @type {const} */ ({ depthClearValue, depthLoadOp: 'clear', depthStoreOp: 'store' });
-      encoder.beginRenderPass({ colorAttachments: [], depthStencilAttachment: { view, ...operations } }).end();
+      const depthStencilAttachment = { view, ...operations, ...stencilOperations(image.format, true) };
+      encoder.beginRenderPass({ colorAttachments: [], depthStencilAttachment }).end();
     }
   }
 }
@@ -225,7 +226,7 @@ export async function read(device, { buffer, image, multisampled, bytes, block }
     const [encoder, bytesPerRow] = [device.createCommandEncoder(), Math.ceil(rowBytes / ROW_ALIGNMENT) * ROW_ALIGNMENT];
     multisampled?.gather(encoder);
     const spaced = await readBack(device, encoder, bytesPerRow * rows, (staging) =>
-      encoder.copyTextureToBuffer(place, { buffer: staging, bytesPerRow, rowsPerImage: size[1] }, size),
+      encoder.copyTextureToBuffer({ ...place, aspect: readAspect(place.texture) }, { buffer: staging, bytesPerRow, rowsPerImage: size[1] }, size),
     );
     for (let row = 0; row < rows; row++) {
       packed.set(spaced.subarray(row * bytesPerRow, row * bytesPerRow + rowBytes), offset + row * rowBytes);
