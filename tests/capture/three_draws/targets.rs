@@ -135,7 +135,7 @@ fn render_pass(gpu: &Gpu, options: SceneOptions) -> vk::RenderPass {
         .depth_stencil_attachment(&depth[0]);
     if options.samples != ONE_SAMPLE {
         attachments[0] = discarded.format(COLOUR).final_layout(FOR_COLOUR);
-        attachments.push(picture);
+        attachments.push(picture.load_op(AttachmentLoadOp::DONT_CARE));
         subpass = subpass.resolve_attachments(&resolved);
     }
     let mut subpasses = vec![subpass];

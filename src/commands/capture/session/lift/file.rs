@@ -13,7 +13,7 @@ use super::members::MemberList;
 use super::refusal::LiftRefusal;
 use super::shaders::LiftedStages;
 use super::source::SourceArm;
-use super::{FinishedCall, pass};
+use super::{FinishedCall, pass, samples};
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::plan::Sampler;
 use crate::table::printable;
@@ -189,6 +189,9 @@ impl<'a> LiftedFiles<'a> {
                 contents(&image.before),
                 image.after.as_deref().map(contents),
             );
+            if let Some(tolerance) = samples::tolerance(&shape).filter(|_| image.after.is_some()) {
+                keys.insert("tolerance".into(), tolerance.into());
+            }
             entries.insert(image.name.clone(), keys.into());
         }
         entries

@@ -10,6 +10,14 @@ use crate::plan::{Constants, Image, Numeric, TexelFormat};
 use crate::shader::Compiler;
 use crate::shader::compile::{Expanded, Wgsl};
 
+/// The error to allow in an output that has samples, if reading and writing them can change them.
+///
+/// A depth of 24 bits passes through a float each time, and a driver may then miss it by one step, as lavapipe does. This
+/// allows five steps.
+pub fn tolerance(shape: &Image) -> Option<f64> {
+    (shape.samples > 1 && shape.format.channels[0].bits == 24).then_some(3e-7)
+}
+
 /// How many bytes the shader stores for an image.
 pub fn stored_bytes(shape: &Image) -> u64 {
     shape.texels_before(1) * shape.format.channels.len() as u64 * 4
