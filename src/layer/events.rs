@@ -86,6 +86,8 @@ pub enum LabelPlace {
 /// Why a render pass has no timestamps between its draws.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Undivided {
+    /// The user asked for that.
+    Asked,
     /// The device may run the draws of a pass tile by tile.
     Tiles,
     /// The host cannot reset the device's queries.
@@ -98,8 +100,14 @@ pub enum Undivided {
 }
 
 impl Undivided {
-    pub const ALL: [Self; 5] =
-        [Self::Tiles, Self::NoHostReset, Self::Multiview, Self::Simultaneous, Self::TooManyChanges];
+    pub const ALL: [Self; 6] = [
+        Self::Asked,
+        Self::Tiles,
+        Self::NoHostReset,
+        Self::Multiview,
+        Self::Simultaneous,
+        Self::TooManyChanges,
+    ];
 }
 
 // An event's first word has one of these in its lowest byte, flags in the next three, and a row or a queue above them.

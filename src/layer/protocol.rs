@@ -84,6 +84,8 @@ pub enum PassKey {
 pub struct LayerSettings {
     /// The most bytes to set aside for lifted data, if anything is to be lifted.
     pub lift_limit: Option<u64>,
+    /// Whether to write no timestamps inside render passes.
+    pub whole_passes: bool,
 }
 
 /// A pipeline as it was created.

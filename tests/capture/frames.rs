@@ -10,7 +10,7 @@ use serde_json::{Value, json};
 
 use crate::common::{Expect, vkarms};
 use crate::gpu::Gpu;
-use crate::scene::{Canvas, Labeller, Spinner};
+use crate::work::{Canvas, Labeller, Spinner};
 use crate::{Captured, capture, program, validated};
 
 fn figure(row: &Value, key: &str) -> f64 {

@@ -14,9 +14,9 @@ mod names;
 mod passes;
 mod safety;
 mod saving;
-mod scene;
 mod submitting;
 mod three_draws;
+mod work;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

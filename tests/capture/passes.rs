@@ -8,7 +8,7 @@ use serde_json::Value;
 
 use crate::common::Expect;
 use crate::gpu::Gpu;
-use crate::scene::{Canvas, Labeller};
+use crate::work::{Canvas, Labeller};
 use crate::{Captured, capture, program, validated};
 
 const SECONDARIES: RenderingFlags = RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
@@ -70,6 +70,12 @@ fn a_heavy_pipeline_gets_its_part_wherever_it_stands_in_the_pass() {
         .map(|row| format!("{} {} {}", &row[0], &row[stage], &row[1]))
         .collect();
     assert_eq!(rows[..3], ["heavy graphics 15", "heavy vertex ", "heavy fragment "]);
+
+    let captured = capture("--whole-passes", &program, 0);
+    assert!(
+        captured.list("split_passes").is_empty() && captured.said.stdout.contains("--whole-passes was given")
+    );
+    assert_eq!(captured.named("passes", "middle")["timed_calls"], 5);
 }
 
 #[test]
@@ -111,8 +117,10 @@ fn a_pass_is_divided_across_secondary_command_buffers_and_blocks_of_queries() {
 fn a_pass_that_cannot_be_divided_keeps_its_time_and_says_why() {
     let program = validated(program(|| {
         let gpu = Gpu::open();
-        let stereo = Canvas::new(&gpu, 8, 3);
-        let [left, right] = [c"left", c"right"].map(|name| stereo.pipeline(name));
+        let stereo = [
+            (Canvas::new(&gpu, 8, 3), [c"left", c"right"]),
+            (Canvas::new(&gpu, 8, 3).with_render_pass(), [c"older", c"newer"]),
+        ];
         let canvas = Canvas::new(&gpu, 8, 0);
         let [sky, water, many, more] = [c"sky", c"water", c"many", c"more"].map(|name| canvas.pipeline(name));
         let shared = canvas.secondary(Usage::SIMULTANEOUS_USE, |commands| {
@@ -120,10 +128,14 @@ fn a_pass_that_cannot_be_divided_keeps_its_time_and_says_why() {
             canvas.draw(commands, water, 1, 0);
         });
         gpu.run(|commands| {
-            stereo.pass(commands, RenderingFlags::empty(), || {
-                stereo.draw(commands, left, 1, 0);
-                stereo.draw(commands, right, 1, 0);
-            });
+            for (canvas, names) in &stereo {
+                let pipelines = names.map(|name| canvas.pipeline(name));
+                canvas.pass(commands, RenderingFlags::empty(), || {
+                    for pipeline in pipelines {
+                        canvas.draw(commands, pipeline, 1, 0);
+                    }
+                });
+            }
             canvas.pass(commands, SECONDARIES, || unsafe {
                 gpu.device.cmd_execute_commands(commands, &[shared; 2])
             });
@@ -136,9 +148,12 @@ fn a_pass_that_cannot_be_divided_keeps_its_time_and_says_why() {
     }));
     let captured = capture("", &program, 0);
     assert!(captured.list("split_passes").is_empty());
-    for (pipeline, reason) in
-        [("left", "several views"), ("sky", "simultaneous use"), ("many", "4096 timestamps")]
-    {
+    for (pipeline, reason) in [
+        ("left", "several views"),
+        ("older", "several views"),
+        ("sky", "simultaneous use"),
+        ("many", "4096 timestamps"),
+    ] {
         let pass = captured.named("passes", &format!("pass of {pipeline}"));
         assert!(pass["timed_calls"] == 1 && pass["undivided"].as_str().unwrap().contains(reason), "{pass}");
         assert!(captured.named("pipelines", pipeline)["total_us"].is_null());

@@ -27,6 +27,10 @@ pub struct CaptureArgs {
     /// present ends a frame. To see the frames on a timeline, add `-o FILE.pftrace` and open that at ui.perfetto.dev
     #[arg(long, value_name = "NAME")]
     pub frame_ends_at: Option<String>,
+    /// Time each render pass only as a whole. The timestamps that divide it among its pipelines slow a pass that changes
+    /// pipeline between very small draws
+    #[arg(long)]
+    pub whole_passes: bool,
 }
 
 impl From<CaptureArgs> for capture::Options {
@@ -40,6 +44,7 @@ impl From<CaptureArgs> for capture::Options {
             lift_limit: args.lift_limit,
             frame_ends_at: args.frame_ends_at,
             timeline: false,
+            whole_passes: args.whole_passes,
         }
     }
 }

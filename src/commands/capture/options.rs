@@ -27,6 +27,8 @@ pub struct Options {
     pub frame_ends_at: Option<String>,
     /// Whether the record is to have a timeline, which [`write_trace`](crate::report::write_trace) saves.
     pub timeline: bool,
+    /// Whether to time each render pass only as a whole, with no timestamps between its draws.
+    pub whole_passes: bool,
 }
 
 impl Default for Options {
@@ -40,6 +42,7 @@ impl Default for Options {
             lift_limit: 4096,
             frame_ends_at: None,
             timeline: false,
+            whole_passes: false,
         }
     }
 }

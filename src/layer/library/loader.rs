@@ -155,11 +155,10 @@ unsafe extern "system" fn create_device(
     {
         info.statistics = additions.ask_for_statistics(&mut changed);
     }
-    let draws_in_order = description
-        .as_ref()
-        .is_some_and(|device| pass_clock::draws_in_order(&device.info));
-    let has_host_reset =
-        draws_in_order && additions.ask_for_host_reset(&instance.raw, physical, &mut changed);
+    let obstacle = description.as_ref().and_then(|device| pass_clock::obstacle_of(&device.info));
+    let has_host_reset = description.is_some()
+        && obstacle.is_none()
+        && additions.ask_for_host_reset(&instance.raw, physical, &mut changed);
 
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, created);
     if result == vk::Result::SUCCESS {
@@ -171,7 +170,7 @@ unsafe extern "system" fn create_device(
                 .flatten();
             tracker.state.properties.reset_queries = reset
                 .map(|function| transmute::<VoidFunction, vk::PFN_vkResetQueryPool>(function))
-                .ok_or(if draws_in_order { Undivided::NoHostReset } else { Undivided::Tiles });
+                .ok_or(obstacle.unwrap_or(Undivided::NoHostReset));
         }
         DEVICES.insert(*created, device);
     }

@@ -8,6 +8,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
+use super::link;
 use super::memory::BLOCK_QUERIES;
 use super::readback::{Readback, ReadbackKind};
 use super::state::DeviceState;
@@ -30,10 +31,15 @@ const DRIVERS_THAT_DRAW_IN_ORDER: [vk::DriverId; 8] = [
     vk::DriverId::MESA_LLVMPIPE,
 ];
 
-pub fn draws_in_order(device: &Device) -> bool {
-    DRIVERS_THAT_DRAW_IN_ORDER
+/// Why a device gets no timestamps inside its render passes, whatever features it has.
+pub fn obstacle_of(device: &Device) -> Option<Undivided> {
+    if link::settings()?.whole_passes {
+        return Some(Undivided::Asked);
+    }
+    let draws_in_order = DRIVERS_THAT_DRAW_IN_ORDER
         .iter()
-        .any(|driver| device.driver_id == Some(driver.as_raw()))
+        .any(|driver| device.driver_id == Some(driver.as_raw()));
+    (!draws_in_order).then_some(Undivided::Tiles)
 }
 
 /// Resets the queries that secondary command buffers write in their primary's passes, before it runs again.

@@ -84,7 +84,7 @@ fn describe_frames(frames: &Frames, on_device: &str) -> String {
     match frames.timed {
         ..=1 => format!("The only timed frame takes {median} {on_device}"),
         count => {
-            format!("A frame takes {median} {on_device} (the median of {count}; the slowest took {slowest})")
+            format!("A frame takes {median} {on_device} (median of {count}, slowest {slowest})")
         }
     }
 }

@@ -3,7 +3,7 @@
 use crate::paths::as_quoted_argument;
 use crate::results::{CallShape, Capture, Frames, PassPart, RenderPass};
 use crate::table::{Cell, ColumnRole, Table, Unit, Weight, percent};
-use crate::words::{counted, joined, times};
+use crate::words::{amount, counted, joined, times};
 
 /// The most shapes that the table has for one pipeline, and in all.
 const SHAPES_OF_A_PIPELINE: usize = 5;
@@ -58,7 +58,7 @@ pub fn parts_table(record: &Capture) -> Option<Table> {
     table.column(ColumnRole::Name, "pass", |(pass, _)| &pass.name);
     table.column(ColumnRole::Answer, "pipeline", |(_, part)| &part.pipeline);
     table.column(ColumnRole::Answer, ">draws", |(pass, part)| {
-        Cell::number(Some(in_a_run(pass, part.cost.timed_calls as f64)), crate::words::amount)
+        Cell::number(Some(in_a_run(pass, part.cost.timed_calls as f64)), amount)
     });
     table.measure(ColumnRole::Answer, "time µs", Unit::Microseconds, |(pass, part)| {
         Some(in_a_run(pass, part.cost.steady_us?))
@@ -66,10 +66,14 @@ pub fn parts_table(record: &Capture) -> Option<Table> {
     table.column(ColumnRole::Answer, ">of the pass", |(_, part)| Cell::percent(part.cost.share));
     table.group(|(a, _), (b, _)| std::ptr::eq(*a, *b));
 
-    let caveat = "A pipeline's part lasts from the end of the draws before it to the end of its own. Draws overlap, so a \
-                  part can hide behind a longer one before it. A pass's first draws also pay for its clears, and its \
-                  last for its resolves.";
-    Some(Table { notes: vec![caveat.into()], ..table.finish() })
+    let notes = [
+        "A pipeline's part lasts from the end of the draws before it to the end of its own. Draws overlap, so small ones \
+         can hide behind slow ones before them. The first draws also pay for the pass's clears, and the last for its \
+         resolves.",
+        "Each change of pipeline or label adds a timestamp to its part, which is most of a part of about 1 µs. \
+         --whole-passes times the passes without them.",
+    ];
+    Some(Table { notes: notes.map(String::from).into(), ..table.finish() })
 }
 
 /// The costliest shapes of the pipelines that have several, each with the flag that lifts one of its calls.

@@ -44,6 +44,7 @@ pub struct Session {
     has_started: bool,
     /// The folder of `--save`.
     save: Option<PathBuf>,
+    whole_passes: bool,
     observed: Observations,
     namer: PipelineNamer,
     lifter: Lifter,
@@ -71,6 +72,7 @@ impl Session {
         Ok(Self {
             has_started: false,
             save: options.save.clone(),
+            whole_passes: options.whole_passes,
             observed,
             namer: PipelineNamer::new(&options.names)?,
             lifter,
@@ -84,7 +86,7 @@ impl Session {
         match request {
             LayerRequest::Start => {
                 self.has_started = true;
-                json!(LayerSettings { lift_limit: self.lifter.limit() })
+                json!(LayerSettings { lift_limit: self.lifter.limit(), whole_passes: self.whole_passes })
             }
             LayerRequest::Device(device) => json!(self.add_device(*device)),
             LayerRequest::NewLog { device } => reply_or_warn(self.logs.create(device), &mut self.warnings),

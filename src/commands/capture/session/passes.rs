@@ -70,6 +70,7 @@ fn with_shares(mut parts: Vec<PassPart>) -> Vec<PassPart> {
 /// Completes the sentence "The pass was timed as a whole, since …".
 fn explain(reason: Undivided) -> String {
     match reason {
+        Undivided::Asked => "--whole-passes was given".into(),
         Undivided::Tiles => "the device may run all its draws tile by tile".into(),
         Undivided::NoHostReset => "the feature hostQueryReset could not be turned on".into(),
         Undivided::Multiview => "it draws several views".into(),

@@ -51,6 +51,9 @@ pub struct Canvas<'a> {
     view_mask: u32,
     view: vk::ImageView,
     layout: vk::PipelineLayout,
+    /// Null for dynamic rendering.
+    render_pass: vk::RenderPass,
+    framebuffer: vk::Framebuffer,
 }
 
 impl<'a> Canvas<'a> {
@@ -87,7 +90,47 @@ impl<'a> Canvas<'a> {
             .size(4)];
         let info = vk::PipelineLayoutCreateInfo::default().push_constant_ranges(&ranges);
         let layout = unsafe { gpu.device.create_pipeline_layout(&info, None) };
-        Self { gpu, side, view_mask, view, layout: gpu.keep(layout, ash::Device::destroy_pipeline_layout) }
+        Self {
+            gpu,
+            side,
+            view_mask,
+            view,
+            layout: gpu.keep(layout, ash::Device::destroy_pipeline_layout),
+            render_pass: vk::RenderPass::null(),
+            framebuffer: vk::Framebuffer::null(),
+        }
+    }
+
+    /// Makes it draw with a `VkRenderPass`, and not with dynamic rendering. It must have views.
+    pub fn with_render_pass(self) -> Self {
+        let device = &self.gpu.device;
+        let attachments = [vk::AttachmentDescription::default()
+            .format(FORMAT)
+            .samples(vk::SampleCountFlags::TYPE_1)
+            .initial_layout(vk::ImageLayout::GENERAL)
+            .final_layout(vk::ImageLayout::GENERAL)];
+        let targets = [vk::AttachmentReference::default().layout(vk::ImageLayout::GENERAL)];
+        let subpasses = [vk::SubpassDescription::default().color_attachments(&targets)];
+        let masks = [self.view_mask];
+        let mut views = vk::RenderPassMultiviewCreateInfo::default().view_masks(&masks);
+        let info = vk::RenderPassCreateInfo::default()
+            .attachments(&attachments)
+            .subpasses(&subpasses)
+            .push_next(&mut views);
+        let render_pass = self
+            .gpu
+            .keep(unsafe { device.create_render_pass(&info, None) }, ash::Device::destroy_render_pass);
+        let views = [self.view];
+        let info = vk::FramebufferCreateInfo::default()
+            .render_pass(render_pass)
+            .attachments(&views)
+            .width(self.side)
+            .height(self.side)
+            .layers(1);
+        let framebuffer = self
+            .gpu
+            .keep(unsafe { device.create_framebuffer(&info, None) }, ash::Device::destroy_framebuffer);
+        Self { render_pass, framebuffer, ..self }
     }
 
     fn stage(
@@ -136,6 +179,7 @@ impl<'a> Canvas<'a> {
                 &[vk::GraphicsPipelineCreateInfo::default()
                     .stages(&stages)
                     .layout(self.layout)
+                    .render_pass(self.render_pass)
                     .vertex_input_state(&vk::PipelineVertexInputStateCreateInfo::default())
                     .input_assembly_state(
                         &vk::PipelineInputAssemblyStateCreateInfo::default()
@@ -167,6 +211,20 @@ impl<'a> Canvas<'a> {
 
     /// Records a render pass, and then a barrier.
     pub fn pass(&self, commands: vk::CommandBuffer, flags: vk::RenderingFlags, fill: impl FnOnce()) {
+        if self.render_pass != vk::RenderPass::null() {
+            let info = vk::RenderPassBeginInfo::default()
+                .render_pass(self.render_pass)
+                .framebuffer(self.framebuffer)
+                .render_area(self.area());
+            unsafe {
+                self.gpu
+                    .device
+                    .cmd_begin_render_pass(commands, &info, vk::SubpassContents::INLINE)
+            };
+            fill();
+            unsafe { self.gpu.device.cmd_end_render_pass(commands) };
+            return self.gpu.barrier(commands, &[]);
+        }
         let targets = [vk::RenderingAttachmentInfo::default()
             .image_view(self.view)
             .image_layout(vk::ImageLayout::GENERAL)
