@@ -224,3 +224,21 @@ fn a_record_from_before_there_were_frames_has_shares_by_its_totals() {
     assert!(page.contains("the costliest is water, at 70% of"), "{page}");
     assert!(page.lines().any(|line| line.contains("graphics") && line.contains("70%")), "{page}");
 }
+
+#[test]
+fn devices_pool_their_frames_and_one_with_none_decides_the_shares_if_it_does_most() {
+    let program = program(|| {
+        for frames in [3, 4] {
+            Gpu::open().add("show", 1, frames);
+        }
+        let gpu = Gpu::open();
+        let simulate = Spinner::new(&gpu, "simulate");
+        gpu.run(|commands| simulate.run(&gpu, commands, 1, 50_000_000));
+    });
+    let captured = capture("--frame-ends-at show", &program, 0);
+    let frames = &captured.record["frames"];
+    assert!(frames["count"] == 7 && frames["sets_shares"] == false, "{frames}");
+    let simulate = captured.named("pipelines", "simulate");
+    assert!(figure(simulate, "share") > 0.5 && simulate["total_us"] == frames["outside_us"], "{simulate}");
+    assert!(captured.said.stdout.contains("is in no frame"));
+}

@@ -117,7 +117,10 @@ fn costs_table(record: &Capture, title: &str, groups: &[Vec<CostLine>]) -> Table
     let mut table = Table::over(title, &rows);
     table.column(ColumnRole::Name, "pipeline", |(row, _)| &row.name);
     if rows.iter().any(|(row, _)| row.stage != "compute") {
-        table.column(ColumnRole::Key, "stage", |(row, _)| &row.stage);
+        // A page puts keys after answers, too far from the names of a pipeline's rows.
+        let role =
+            if rows.iter().any(|(_, cost)| cost.is_none()) { ColumnRole::Answer } else { ColumnRole::Key };
+        table.column(role, "stage", |(row, _)| &row.stage);
     }
     if record.targets.len() > 1 {
         table.column(ColumnRole::Key, "device", |(row, _)| &row.target);
@@ -160,7 +163,7 @@ fn describe_conditions(record: &Capture) -> Vec<String> {
                           time can be less than the sum."
             .to_owned();
         if record.sum_of(|cost| cost.steady_us) > 0.0 {
-            method += " Shares come from medians, so warm-up does not move them.";
+            method += " Shares come from medians, which leave out the warm-up of work that is repeated.";
         }
         lines.push(method);
         if record.targets.iter().any(|target| target.device.is_cpu()) {

@@ -68,7 +68,7 @@ fn set_shares(record: &mut Capture) {
 fn no_frame_ended(record: &Capture, name: &str, logs: &DeviceLogs) -> Problem {
     let list = |names: Vec<&str>| match names.len() {
         0 => "none".into(),
-        ..=LISTED_NAMES => joined(names, ", "),
+        1..=LISTED_NAMES => joined(names, ", "),
         _ => format!("{} and more", joined(&names[..LISTED_NAMES], ", ")),
     };
     let ran = record.whole_pipelines().filter(|pipeline| pipeline.cost.calls > 0);

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::archive::{SpanArchive, SpanBatch};
 use super::ledger::{TimeLedger, TimeOwner, WorkSize};
 use super::spans::{SpanBuilder, SpanSubject};
-use crate::layer::events::{Event, GpuInterval, Undivided, shortened_label};
+use crate::layer::events::{Event, GpuInterval, LabelPlace, Undivided, shortened_label};
 
 /// The most spans that a device collects before it hands them to the archive, even if its frame has not ended.
 const BATCH_SPANS: usize = 20_000;
@@ -140,7 +140,11 @@ impl DeviceTimes {
             Event::EndPass => self.end_pass(&mut run.ledger),
             Event::OpenLabel(place, text) => {
                 run.note_label(&text);
-                self.spans.open_label(place, text);
+                if place == LabelPlace::Queue && self.spans.reopen_queue_label(&text) {
+                    self.frame.is_ending |= run.is_frame_label(&text);
+                } else {
+                    self.spans.open_label(place, text);
+                }
             }
             Event::CloseLabel(place) => {
                 if let Some(text) = self.spans.close_label(place) {

@@ -36,6 +36,14 @@ struct OpenScope {
     place: Option<LabelPlace>,
     /// Whether it is a label that was closed inside a pass that it holds. It then lasts until that pass ends.
     is_closed: bool,
+    /// How many labels of the same text it has replaced, which have yet to be closed.
+    replaced: u64,
+}
+
+impl OpenScope {
+    fn has_text(&self, label: &str) -> bool {
+        matches!(&self.subject, SpanSubject::Label(text) if **text == *label)
+    }
 }
 
 #[derive(Default)]
@@ -67,8 +75,22 @@ impl SpanBuilder {
 
     fn open(&mut self, subject: SpanSubject, place: Option<LabelPlace>) {
         self.next_id += 1;
-        let scope = OpenScope { id: self.next_id, subject, place, is_closed: false };
+        let scope = OpenScope { id: self.next_id, subject, place, is_closed: false, replaced: 0 };
         self.current().scopes.push(scope);
+    }
+
+    /// Replaces the innermost label with a new one, if that is a queue's label with this text, and says whether it did.
+    ///
+    /// llama.cpp opens such a label for each graph and never closes it. Nested, they would grow deeper for ever.
+    pub fn reopen_queue_label(&mut self, label: &str) -> bool {
+        self.next_id += 1;
+        let id = self.next_id;
+        let is_same =
+            |scope: &&mut OpenScope| scope.place == Some(LabelPlace::Queue) && scope.has_text(label);
+        let Some(scope) = self.current().scopes.last_mut().filter(is_same) else { return false };
+        scope.id = id;
+        scope.replaced += 1;
+        true
     }
 
     pub fn open_label(&mut self, place: LabelPlace, text: Arc<str>) {
@@ -91,7 +113,9 @@ impl SpanBuilder {
             .iter()
             .rposition(|scope| scope.place == Some(place) && !scope.is_closed)?;
         let SpanSubject::Label(text) = scopes[index].subject.clone() else { return None };
-        if scopes[index..].iter().any(|scope| scope.place.is_none()) {
+        if scopes[index].replaced > 0 {
+            scopes[index].replaced -= 1;
+        } else if scopes[index..].iter().any(|scope| scope.place.is_none()) {
             scopes[index].is_closed = true;
         } else {
             scopes.remove(index);
@@ -101,9 +125,10 @@ impl SpanBuilder {
 
     /// Whether a label with this text is open.
     pub fn is_inside(&mut self, label: &str) -> bool {
-        let has_text =
-            |scope: &OpenScope| matches!(&scope.subject, SpanSubject::Label(text) if **text == *label);
-        self.current().scopes.iter().any(|scope| has_text(scope) && !scope.is_closed)
+        self.current()
+            .scopes
+            .iter()
+            .any(|scope| scope.has_text(label) && !scope.is_closed)
     }
 
     pub fn begin_pass(&mut self, row: u32, time: GpuInterval) {

@@ -215,6 +215,17 @@ fn a_frame_ends_after_the_pass_or_the_label_that_holds_its_name() {
 }
 
 #[test]
+fn a_label_that_a_queue_never_closes_ends_where_it_is_opened_again() {
+    let mut device = MadeUpDevice::new(Some("graph"));
+    for _ in 0..3 {
+        device.log(open(LabelPlace::Queue, "graph"));
+        device.dispatch(0, 1, 5.0);
+    }
+    let expected = ["frame 1", ".graph", "..a", "frame 2", ".graph", "..a", "graph", ".a"];
+    assert_eq!(outline(&device.finish().1), expected);
+}
+
+#[test]
 fn a_pass_is_booked_once_to_its_pipelines_or_to_itself() {
     let mut device = MadeUpDevice::new(None);
     device.pass(&[0, 1, 0], None, None);
