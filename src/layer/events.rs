@@ -1,7 +1,7 @@
 //! The log in which the layer tells the command what a device has run, and when.
 //!
 //! Each device has a log, which is a memory-mapped file of native-endian `u64` words and so survives a crash. Its first
-//! word counts all the words that the layer has ever written. The rest holds the [`Event`]s that the command has not
+//! word counts all the words that the layer has ever written. The rest holds the [`DeviceEvent`]s that the command has not
 //! taken yet. When the file is full, the layer asks the command to take them, and starts again at the front.
 
 use std::sync::Arc;
@@ -22,7 +22,7 @@ pub fn log_file(number: u32) -> String {
 
 /// Something that a device did.
 #[derive(Clone, Debug, PartialEq)]
-pub enum Event {
+pub enum DeviceEvent {
     /// Starts the events of one run of a command buffer, or of one present or label on a queue.
     ///
     /// `number` counts these from 0 in the order in which the program submitted them. They are logged in the order
@@ -159,7 +159,7 @@ pub fn shortened_label(text: &str) -> &str {
     &text[..text.floor_char_boundary(LABEL_BYTES)]
 }
 
-impl Event {
+impl DeviceEvent {
     /// Calls `put` with each of the event's words, of which there are at most [`EVENT_WORDS`].
     pub fn encode(&self, mut put: impl FnMut(u64)) {
         let mut write = |head: EventHead, words: &[u64], time: Option<GpuInterval>| {
@@ -262,33 +262,37 @@ mod tests {
 
     use super::*;
 
-    fn any_event() -> impl Strategy<Value = Event> {
+    fn any_event() -> impl Strategy<Value = DeviceEvent> {
         let time = || option::of(any::<(i64, i64)>().prop_map(|(start, end)| GpuInterval { start, end }));
         let place = || select(vec![LabelPlace::Queue, LabelPlace::CommandBuffer]);
         let text = || collection::vec(any::<char>(), 0..64).prop_map(|text| text.iter().collect::<String>());
         prop_oneof![
-            any::<(u64, u32, bool)>().prop_map(|(number, queue, is_lost)| Event::Submission {
+            any::<(u64, u32, bool)>().prop_map(|(number, queue, is_lost)| DeviceEvent::Submission {
                 number,
                 queue,
                 is_lost
             }),
             (any::<(u32, Option<[u32; 3]>, u64)>(), time())
-                .prop_map(|((row, groups, call), time)| Event::Dispatch { row, groups, call, time }),
+                .prop_map(|((row, groups, call), time)| DeviceEvent::Dispatch { row, groups, call, time }),
             (any::<(Option<u32>, u64)>(), time(), option::of(select(Undivided::ALL.to_vec()))).prop_map(
-                |((row, pixels), time, undivided)| Event::BeginPass { row, pixels, time, undivided }
+                |((row, pixels), time, undivided)| DeviceEvent::BeginPass { row, pixels, time, undivided }
             ),
-            (any::<(u32, u64)>(), time()).prop_map(|((row, count), time)| Event::Draws { row, count, time }),
-            Just(Event::EndPass),
-            (place(), text()).prop_map(|(place, text)| Event::OpenLabel(place, text.into())),
-            place().prop_map(Event::CloseLabel),
-            text().prop_map(|text| Event::InsertLabel(text.into())),
-            any::<u64>().prop_map(|surface| Event::Present { surface }),
+            (any::<(u32, u64)>(), time()).prop_map(|((row, count), time)| DeviceEvent::Draws {
+                row,
+                count,
+                time
+            }),
+            Just(DeviceEvent::EndPass),
+            (place(), text()).prop_map(|(place, text)| DeviceEvent::OpenLabel(place, text.into())),
+            place().prop_map(DeviceEvent::CloseLabel),
+            text().prop_map(|text| DeviceEvent::InsertLabel(text.into())),
+            any::<u64>().prop_map(|surface| DeviceEvent::Present { surface }),
         ]
     }
 
-    fn decode_all(words: Vec<u64>) -> Vec<Event> {
+    fn decode_all(words: Vec<u64>) -> Vec<DeviceEvent> {
         let mut words = words.into_iter();
-        std::iter::from_fn(|| Event::decode(&mut words)).collect()
+        std::iter::from_fn(|| DeviceEvent::decode(&mut words)).collect()
     }
 
     proptest! {
@@ -315,8 +319,8 @@ mod tests {
     #[test]
     fn a_long_label_is_cut_between_characters() {
         let mut words = Vec::new();
-        Event::InsertLabel("€".repeat(1000).into()).encode(|word| words.push(word));
+        DeviceEvent::InsertLabel("€".repeat(1000).into()).encode(|word| words.push(word));
         assert!(words.len() <= EVENT_WORDS);
-        assert_eq!(decode_all(words), [Event::InsertLabel("€".repeat(85).into())]);
+        assert_eq!(decode_all(words), [DeviceEvent::InsertLabel("€".repeat(85).into())]);
     }
 }

@@ -3,7 +3,7 @@
 use std::sync::atomic::Ordering;
 
 use super::link::{self, MappedFile};
-use crate::layer::events::{EVENT_WORDS, Event, LOG_WORDS, log_file};
+use crate::layer::events::{DeviceEvent, EVENT_WORDS, LOG_WORDS, log_file};
 use crate::layer::protocol::LayerRequest;
 
 pub struct EventLog {
@@ -26,7 +26,7 @@ impl EventLog {
         Some(Self { number, file: file?, written: 0, position: 1 })
     }
 
-    pub fn add(&mut self, event: &Event) {
+    pub fn add(&mut self, event: &DeviceEvent) {
         if self.position + EVENT_WORDS > LOG_WORDS {
             link::tell(&LayerRequest::TakeLog { log: self.number, is_last: false }, &[]);
             self.position = 1;

@@ -16,9 +16,9 @@ use super::pass_clock::{PassClock, TIMESTAMP_STAGE};
 use super::properties::QueueFamily;
 use super::readback::{Readback, ReadbackKind};
 use super::state::DeviceState;
-use super::steps::{QuerySlot, RecordedStep};
+use super::steps::{CommandStep, QuerySlot};
 use super::support::lock;
-use crate::layer::events::{Event, LabelPlace, Undivided};
+use crate::layer::events::{DeviceEvent, LabelPlace, Undivided};
 use crate::layer::protocol::RowAssignment;
 
 /// How many open debug labels are remembered. A label may be closed in another command buffer than the one that
@@ -60,9 +60,9 @@ pub struct Recording {
     pub family: QueueFamily,
     is_primary: bool,
     pub usage: vk::CommandBufferUsageFlags,
-    steps: Vec<RecordedStep>,
+    steps: Vec<CommandStep>,
     /// The steps once the command buffer has been submitted, which its runs share.
-    submitted_steps: Option<Arc<Vec<RecordedStep>>>,
+    submitted_steps: Option<Arc<Vec<CommandStep>>>,
     pub readbacks: Vec<Readback>,
     /// How many of the readbacks are filled before the last mark is set.
     pub marked: usize,
@@ -121,7 +121,7 @@ impl Recording {
     }
 
     /// The steps, for a run of the command buffer.
-    pub fn steps_to_submit(&mut self) -> Arc<Vec<RecordedStep>> {
+    pub fn steps_to_submit(&mut self) -> Arc<Vec<CommandStep>> {
         Arc::clone(
             self.submitted_steps
                 .get_or_insert_with(|| std::mem::take(&mut self.steps).into()),
@@ -138,17 +138,17 @@ impl Recording {
         }
         self.labels.push(Arc::clone(&label));
         self.steps
-            .push(RecordedStep::Label(Event::OpenLabel(LabelPlace::CommandBuffer, label)));
+            .push(CommandStep::Label(DeviceEvent::OpenLabel(LabelPlace::CommandBuffer, label)));
     }
 
     pub fn close_label(&mut self) {
         self.labels.pop();
         self.steps
-            .push(RecordedStep::Label(Event::CloseLabel(LabelPlace::CommandBuffer)));
+            .push(CommandStep::Label(DeviceEvent::CloseLabel(LabelPlace::CommandBuffer)));
     }
 
     pub fn insert_label(&mut self, label: Arc<str>) {
-        self.steps.push(RecordedStep::Label(Event::InsertLabel(label)));
+        self.steps.push(CommandStep::Label(DeviceEvent::InsertLabel(label)));
     }
 
     /// Adds the layer's commands before a dispatch or a tracing of rays. Returns `None` if the bound pipeline has
@@ -167,7 +167,7 @@ impl Recording {
         if start.is_some() {
             self.stop_clock(state);
         }
-        self.steps.push(RecordedStep::Dispatch { row, groups, start });
+        self.steps.push(CommandStep::Dispatch { row, groups, start });
     }
 
     /// Notes a draw with the bound graphics pipeline. If the pipeline or the label has changed since the pass's last
@@ -175,7 +175,7 @@ impl Recording {
     pub unsafe fn draw(&mut self, state: &DeviceState) {
         let Some(row) = self.bound_row(vk::PipelineBindPoint::GRAPHICS).map(|row| row.number) else { return };
         let Some(pass) = &mut self.pass else { return };
-        if let Some(RecordedStep::Draws { row: last_row, count, .. }) = self.steps.last_mut()
+        if let Some(CommandStep::Draws { row: last_row, count, .. }) = self.steps.last_mut()
             && *last_row == row
         {
             *count += 1;
@@ -187,7 +187,7 @@ impl Recording {
         let clock = pass.clock.as_mut().filter(|_| may_follow_draws);
         let start = clock.and_then(|clock| clock.write(state, self.commands, &mut self.readbacks));
         pass.has_draws = true;
-        self.steps.push(RecordedStep::Draws { row, count: 1, start });
+        self.steps.push(CommandStep::Draws { row, count: 1, start });
     }
 
     /// Starts timing a render pass, unless it is suspended or resumed.
@@ -210,7 +210,7 @@ impl Recording {
             has_draws: false,
         });
         self.steps
-            .push(RecordedStep::BeginPass { row: None, area: pass.area, start, undivided: None });
+            .push(CommandStep::BeginPass { row: None, area: pass.area, start, undivided: None });
     }
 
     /// Notes that a secondary command buffer lies inside a render pass.
@@ -258,18 +258,18 @@ impl Recording {
             return;
         };
         self.is_suspended = will_suspend;
-        self.steps.push(RecordedStep::EndPass);
+        self.steps.push(CommandStep::EndPass);
 
         let mut pipelines = Vec::new();
         let mut lacks_timestamps = false;
         for step in &self.steps[first_step..] {
-            if let RecordedStep::Draws { row, start, .. } = *step {
+            if let CommandStep::Draws { row, start, .. } = *step {
                 lacks_timestamps |= start.is_none() && !pipelines.is_empty();
                 pipelines.push(row);
             }
         }
         pipelines.dedup();
-        if let RecordedStep::BeginPass { row, start: Some(_), undivided, .. } = &mut self.steps[first_step] {
+        if let CommandStep::BeginPass { row, start: Some(_), undivided, .. } = &mut self.steps[first_step] {
             *row = state.pass_row(label, pipelines);
             *undivided = clock.as_ref().and_then(|clock| clock.failure).filter(|_| lacks_timestamps);
             self.stop_clock(state);
@@ -348,7 +348,7 @@ impl Recording {
     /// Takes over the steps and readbacks of a secondary command buffer that has just been executed.
     pub unsafe fn after_secondary(&mut self, secondary: &mut Self) {
         self.resumes |= secondary.resumes && !self.is_suspended;
-        if secondary.steps.iter().any(|step| matches!(step, RecordedStep::EndPass)) {
+        if secondary.steps.iter().any(|step| matches!(step, CommandStep::EndPass)) {
             self.is_suspended = secondary.is_suspended;
         }
 

@@ -3,7 +3,7 @@
 use ash::vk;
 
 use super::readback::Readback;
-use crate::layer::events::{Event, GpuInterval, Undivided};
+use crate::layer::events::{DeviceEvent, GpuInterval, Undivided};
 
 /// Where a timestamp arrives: in which of a command buffer's readbacks, and at which `u64` of that.
 #[derive(Clone, Copy)]
@@ -14,7 +14,7 @@ pub struct QuerySlot {
 
 /// One thing that a command buffer does. A dispatch or a pass ends at the timestamp that follows its `start`.
 #[derive(Clone)]
-pub enum RecordedStep {
+pub enum CommandStep {
     Dispatch {
         row: u32,
         groups: Option<[u32; 3]>,
@@ -34,10 +34,10 @@ pub enum RecordedStep {
     },
     EndPass,
     /// A debug label is opened, closed or inserted.
-    Label(Event),
+    Label(DeviceEvent),
 }
 
-impl RecordedStep {
+impl CommandStep {
     /// The same step in a primary command buffer, where its secondary's readbacks start at `first`, or are lost.
     pub fn in_primary(&self, first: Option<u32>) -> Self {
         let mut step = self.clone();
@@ -78,7 +78,7 @@ impl DeviceClock {
 
 /// The results of one run of a command buffer.
 pub struct FinishedRun<'a> {
-    pub steps: &'a [RecordedStep],
+    pub steps: &'a [CommandStep],
     /// The number of each dispatch among its row's calls.
     pub calls: &'a [u64],
     /// The readbacks that the device has filled, by their index in the command buffer.
@@ -89,31 +89,31 @@ pub struct FinishedRun<'a> {
 
 impl FinishedRun<'_> {
     /// Calls `log` with an event for each step.
-    pub unsafe fn events(mut self, mut log: impl FnMut(&Event)) {
+    pub unsafe fn events(mut self, mut log: impl FnMut(&DeviceEvent)) {
         let mut calls = self.calls.iter();
         // The part of the open pass that no draws have taken yet, if its draws have times.
         let mut rest_of_pass = None;
         for (index, step) in self.steps.iter().enumerate() {
             match *step {
-                RecordedStep::Dispatch { row, groups, start } => {
+                CommandStep::Dispatch { row, groups, start } => {
                     let call = calls.next().copied().unwrap_or_default();
-                    log(&Event::Dispatch { row, groups, call, time: self.interval(start) });
+                    log(&DeviceEvent::Dispatch { row, groups, call, time: self.interval(start) });
                 }
-                RecordedStep::BeginPass { row, area, start, undivided } => {
+                CommandStep::BeginPass { row, area, start, undivided } => {
                     let time = self.interval(start);
                     rest_of_pass = time.filter(|_| undivided.is_none());
                     let pixels = u64::from(area.width) * u64::from(area.height);
-                    log(&Event::BeginPass { row, pixels, time, undivided });
+                    log(&DeviceEvent::BeginPass { row, pixels, time, undivided });
                 }
-                RecordedStep::Draws { row, count, .. } => {
+                CommandStep::Draws { row, count, .. } => {
                     let time = rest_of_pass.and_then(|rest| self.draws_within(rest, index));
                     rest_of_pass = rest_of_pass
                         .zip(time)
                         .map(|(rest, time)| GpuInterval { start: time.end, ..rest });
-                    log(&Event::Draws { row, count, time });
+                    log(&DeviceEvent::Draws { row, count, time });
                 }
-                RecordedStep::EndPass => log(&Event::EndPass),
-                RecordedStep::Label(ref event) => log(event),
+                CommandStep::EndPass => log(&DeviceEvent::EndPass),
+                CommandStep::Label(ref event) => log(event),
             }
         }
     }
@@ -137,9 +137,9 @@ impl FinishedRun<'_> {
     /// The time of the draws of the step at `index`, which start the `rest` of their pass.
     unsafe fn draws_within(&mut self, rest: GpuInterval, index: usize) -> Option<GpuInterval> {
         let ends_them =
-            |step: &&RecordedStep| matches!(step, RecordedStep::Draws { .. } | RecordedStep::EndPass);
+            |step: &&CommandStep| matches!(step, CommandStep::Draws { .. } | CommandStep::EndPass);
         match *self.steps[index + 1..].iter().find(ends_them)? {
-            RecordedStep::Draws { start, .. } => {
+            CommandStep::Draws { start, .. } => {
                 Some(GpuInterval { end: self.time_at(start?)?.clamp(rest.start, rest.end), ..rest })
             }
             _ => Some(rest),

@@ -18,9 +18,9 @@ use super::properties::QueueFamily;
 use super::readback::{Readback, ReadbackKind};
 use super::recording::Recording;
 use super::state::DeviceState;
-use super::steps::{DeviceClock, FinishedRun, RecordedStep};
+use super::steps::{CommandStep, DeviceClock, FinishedRun};
 use super::{link, pass_clock};
-use crate::layer::events::Event;
+use crate::layer::events::DeviceEvent;
 use crate::layer::protocol::Counter;
 
 /// The most backups that may be pending. A run that would need one more loses its results.
@@ -52,7 +52,7 @@ struct RunReporter {
 /// One run of one command buffer.
 struct Submission {
     number: u64,
-    steps: Arc<Vec<RecordedStep>>,
+    steps: Arc<Vec<CommandStep>>,
     /// The number of each dispatch among its row's calls.
     calls: Vec<u64>,
     /// The [`Recording::identity`] of the command buffer, for as long as another run would overwrite these
@@ -88,7 +88,7 @@ impl Submissions {
     }
 
     /// Logs a present or a queue's label.
-    pub fn add_event(&mut self, queue: vk::Queue, event: &Event) {
+    pub fn add_event(&mut self, queue: vk::Queue, event: &DeviceEvent) {
         let number = self.reporter.next_number();
         self.reporter.begin(number, queue, false);
         if let Some(log) = &mut self.reporter.log {
@@ -276,17 +276,17 @@ fn wanted_readbacks(recording: &Recording) -> Vec<Option<(Readback, u64)>> {
 }
 
 /// Adds a command buffer's calls to the counters of their rows. Returns the number of each dispatch.
-fn count_calls(steps: &[RecordedStep], family: QueueFamily) -> Vec<u64> {
+fn count_calls(steps: &[CommandStep], family: QueueFamily) -> Vec<u64> {
     let mut numbers = Vec::new();
     for step in steps {
         match *step {
-            RecordedStep::Dispatch { row, .. } => {
+            CommandStep::Dispatch { row, .. } => {
                 numbers.push(link::add(row, Counter::Calls, 1));
                 if !family.draws {
                     link::add(row, Counter::OnComputeQueue, 1);
                 }
             }
-            RecordedStep::Draws { row, count, .. } => _ = link::add(row, Counter::Calls, count),
+            CommandStep::Draws { row, count, .. } => _ = link::add(row, Counter::Calls, count),
             _ => {}
         }
     }
@@ -306,7 +306,7 @@ impl RunReporter {
             self.queues.len() - 1
         });
         if let Some(log) = &mut self.log {
-            log.add(&Event::Submission { number, queue: index as u32, is_lost });
+            log.add(&DeviceEvent::Submission { number, queue: index as u32, is_lost });
         }
     }
 
@@ -323,8 +323,10 @@ impl RunReporter {
         };
         finished.events(|event| {
             match *event {
-                Event::Dispatch { row, .. } if !is_lost => _ = link::add(row, Counter::Timed, 1),
-                Event::Draws { row, count, .. } if !is_lost => _ = link::add(row, Counter::Timed, count),
+                DeviceEvent::Dispatch { row, .. } if !is_lost => _ = link::add(row, Counter::Timed, 1),
+                DeviceEvent::Draws { row, count, .. } if !is_lost => {
+                    _ = link::add(row, Counter::Timed, count)
+                }
                 _ => {}
             }
             log.add(event);

@@ -12,7 +12,7 @@ use super::state::DeviceState;
 use super::submissions::{ResultsBackup, Submissions};
 use super::support::{guard, lock, slice};
 use super::{chain, link};
-use crate::layer::events::Event;
+use crate::layer::events::DeviceEvent;
 
 /// A captured device's state, with its command buffers and the submissions whose results are still unread.
 pub struct CommandTracker {
@@ -224,7 +224,7 @@ impl CommandTracker {
     }
 
     /// Logs a label that the program gives a queue.
-    pub fn add_label(&self, queue: vk::Queue, event: &Event) {
+    pub fn add_label(&self, queue: vk::Queue, event: &DeviceEvent) {
         lock(&self.submissions).add_event(queue, event);
     }
 
@@ -236,7 +236,7 @@ impl CommandTracker {
                 .map_or(swapchain.as_raw(), |surface| surface.as_raw())
         };
         if let Some(surface) = swapchains.iter().map(window).min() {
-            lock(&self.submissions).add_event(queue, &Event::Present { surface });
+            lock(&self.submissions).add_event(queue, &DeviceEvent::Present { surface });
         }
     }
 

@@ -12,7 +12,7 @@ use super::super::support::{guard, lock, slice, text};
 use super::super::tracker::CommandTracker;
 use super::super::{chain, link};
 use super::call::{Allocator, HookCall, HookLevel, hooks, object_type};
-use crate::layer::events::{Event, LabelPlace};
+use crate::layer::events::{DeviceEvent, LabelPlace};
 
 const LEVEL: HookLevel = HookLevel::Timing;
 
@@ -145,13 +145,13 @@ hooks! {
         => |call| call.record(commands, |_, recording| recording.insert_label(label_text(marker.p_marker_name)));
     "vkQueueBeginDebugUtilsLabelEXT" (queue: Queue, label: &vk::DebugUtilsLabelEXT)
         => |call| call.track_before(|tracker| {
-            tracker.add_label(queue, &Event::OpenLabel(LabelPlace::Queue, label_text(label.p_label_name)));
+            tracker.add_label(queue, &DeviceEvent::OpenLabel(LabelPlace::Queue, label_text(label.p_label_name)));
         });
     "vkQueueEndDebugUtilsLabelEXT" (queue: Queue)
-        => |call| call.track_before(|tracker| tracker.add_label(queue, &Event::CloseLabel(LabelPlace::Queue)));
+        => |call| call.track_before(|tracker| tracker.add_label(queue, &DeviceEvent::CloseLabel(LabelPlace::Queue)));
     "vkQueueInsertDebugUtilsLabelEXT" (queue: Queue, label: &vk::DebugUtilsLabelEXT)
         => |call| call.track_before(|tracker| {
-            tracker.add_label(queue, &Event::InsertLabel(label_text(label.p_label_name)));
+            tracker.add_label(queue, &DeviceEvent::InsertLabel(label_text(label.p_label_name)));
         });
 
     "vkCmdDispatch" (commands: CommandBuffer, x: u32, y: u32, z: u32)

@@ -8,7 +8,7 @@ use indexmap::{IndexMap, IndexSet};
 use super::archive::{SpanArchive, SpanBatch};
 use super::ledger::{TimeLedger, TimeOwner, WorkSize};
 use super::spans::{SpanBuilder, SpanSubject};
-use crate::layer::events::{Event, GpuInterval, LabelPlace, Undivided, shortened_label};
+use crate::layer::events::{DeviceEvent, GpuInterval, LabelPlace, Undivided, shortened_label};
 
 /// The most spans that a device collects before it hands them to the archive, even if its frame has not ended.
 const BATCH_SPANS: usize = 20_000;
@@ -109,26 +109,26 @@ impl DeviceTimes {
     }
 
     /// Follows the next event. `has_name` says whether the pipeline of a row has a given name.
-    pub fn follow(&mut self, event: Event, run: &mut RunTimes, has_name: &impl Fn(u32, &str) -> bool) {
+    pub fn follow(&mut self, event: DeviceEvent, run: &mut RunTimes, has_name: &impl Fn(u32, &str) -> bool) {
         // A label around the pipeline of the same name ends the frame itself.
-        if let Event::Dispatch { row, .. } | Event::Draws { row, .. } = event
+        if let DeviceEvent::Dispatch { row, .. } | DeviceEvent::Draws { row, .. } = event
             && let Some(name) = &run.frame_ends_at
         {
             self.frame.is_ending |= has_name(row, name) && !self.spans.is_inside(name);
         }
 
         match event {
-            Event::Submission { queue, is_lost, .. } => {
+            DeviceEvent::Submission { queue, is_lost, .. } => {
                 self.spans.queue = queue;
                 self.frame.has_lost_work |= is_lost;
             }
-            Event::Dispatch { row, groups, call, time: Some(time) } => {
+            DeviceEvent::Dispatch { row, groups, call, time: Some(time) } => {
                 run.ledger.add_dispatch(row, groups, call, time.microseconds());
                 *self.frame.times.entry(TimeOwner::Pipeline(row)).or_default() += time.microseconds();
                 self.spans.add_call(SpanSubject::Dispatch { row, call, groups }, time);
             }
-            Event::Dispatch { time: None, .. } => {}
-            Event::BeginPass { row, pixels, time, undivided } => {
+            DeviceEvent::Dispatch { time: None, .. } => {}
+            DeviceEvent::BeginPass { row, pixels, time, undivided } => {
                 if let Some((row, time)) = row.zip(time) {
                     self.spans.begin_pass(row, time);
                 }
@@ -136,9 +136,9 @@ impl DeviceTimes {
                 self.pass =
                     Some(ArrivingPass { row, pixels, time, undivided, pipelines, has_untimed_draws: false });
             }
-            Event::Draws { row, count, time } => self.add_draws(row, count, time),
-            Event::EndPass => self.end_pass(&mut run.ledger),
-            Event::OpenLabel(place, text) => {
+            DeviceEvent::Draws { row, count, time } => self.add_draws(row, count, time),
+            DeviceEvent::EndPass => self.end_pass(&mut run.ledger),
+            DeviceEvent::OpenLabel(place, text) => {
                 run.note_label(&text);
                 if place == LabelPlace::Queue && self.spans.reopen_queue_label(&text) {
                     self.frame.is_ending |= run.is_frame_label(&text);
@@ -146,16 +146,16 @@ impl DeviceTimes {
                     self.spans.open_label(place, text);
                 }
             }
-            Event::CloseLabel(place) => {
+            DeviceEvent::CloseLabel(place) => {
                 if let Some(text) = self.spans.close_label(place) {
                     self.frame.is_ending |= run.is_frame_label(&text) && !self.spans.is_inside(&text);
                 }
             }
-            Event::InsertLabel(text) => {
+            DeviceEvent::InsertLabel(text) => {
                 run.note_label(&text);
                 self.frame.is_ending |= run.is_frame_label(&text);
             }
-            Event::Present { surface } => {
+            DeviceEvent::Present { surface } => {
                 self.frame.is_ending |= run.frame_ends_at.is_none() && self.window.ends_frame(surface);
             }
         }

@@ -10,7 +10,7 @@ use tempfile::TempPath;
 use super::archive::SpanArchive;
 use super::device::{DeviceTimes, RunTimes};
 use super::order::SubmissionOrder;
-use crate::layer::events::{Event, LOG_WORDS, log_file};
+use crate::layer::events::{DeviceEvent, LOG_WORDS, log_file};
 use crate::{Error, Result, saving};
 
 /// The log of a device that has not been destroyed.
@@ -90,7 +90,7 @@ impl DeviceLogs {
             let Some(log) = self.open.get_mut(&number) else { continue };
             let mut follow = |event| log.times.follow(event, &mut self.run, has_name);
             let mut words = std::mem::take(&mut log.words).into_iter();
-            while let Some(event) = Event::decode(&mut words) {
+            while let Some(event) = DeviceEvent::decode(&mut words) {
                 log.order.push(event, &mut follow);
             }
             if !is_last {

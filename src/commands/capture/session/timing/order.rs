@@ -4,7 +4,7 @@
 
 use std::collections::BTreeMap;
 
-use crate::layer::events::Event;
+use crate::layer::events::DeviceEvent;
 
 /// The most events that wait for an earlier submission. With more, that submission is taken to be late.
 const HELD_LIMIT: usize = 1 << 16;
@@ -14,7 +14,7 @@ pub struct SubmissionOrder {
     /// The number of the first submission that has not been passed on.
     next: u64,
     /// The events of the submissions that came before their turn.
-    held: BTreeMap<u64, Vec<Event>>,
+    held: BTreeMap<u64, Vec<DeviceEvent>>,
     held_events: usize,
     /// The number of the submission whose events are arriving, if it is being held.
     holding: Option<u64>,
@@ -22,8 +22,8 @@ pub struct SubmissionOrder {
 
 impl SubmissionOrder {
     /// Takes the log's next event, and calls `pass_on` with each event whose turn has come.
-    pub fn push(&mut self, event: Event, pass_on: &mut impl FnMut(Event)) {
-        if let Event::Submission { number, .. } = event {
+    pub fn push(&mut self, event: DeviceEvent, pass_on: &mut impl FnMut(DeviceEvent)) {
+        if let DeviceEvent::Submission { number, .. } = event {
             self.release(HELD_LIMIT, pass_on);
             self.holding = (number > self.next).then_some(number);
             if number == self.next {
@@ -40,19 +40,19 @@ impl SubmissionOrder {
     }
 
     /// Passes on all that is held, at the end of the log.
-    pub fn finish(&mut self, pass_on: &mut impl FnMut(Event)) {
+    pub fn finish(&mut self, pass_on: &mut impl FnMut(DeviceEvent)) {
         self.release(0, pass_on);
     }
 
     /// Passes on the held submissions whose turn has come, and further ones until at most `limit` events are held.
     /// A lost submission stands in for those that it stops waiting for.
-    fn release(&mut self, limit: usize, pass_on: &mut impl FnMut(Event)) {
+    fn release(&mut self, limit: usize, pass_on: &mut impl FnMut(DeviceEvent)) {
         while let Some(first) = self.held.first_entry()
             && (*first.key() == self.next || self.held_events > limit)
         {
             let (number, events) = first.remove_entry();
             if number != self.next {
-                pass_on(Event::Submission { number: self.next, queue: 0, is_lost: true });
+                pass_on(DeviceEvent::Submission { number: self.next, queue: 0, is_lost: true });
             }
             self.next = number.saturating_add(1);
             self.held_events -= events.len();
@@ -70,9 +70,12 @@ mod tests {
 
     use super::*;
 
-    fn events(numbers: impl IntoIterator<Item = u64>) -> Vec<Event> {
+    fn events(numbers: impl IntoIterator<Item = u64>) -> Vec<DeviceEvent> {
         let events_of = |number| {
-            [Event::Submission { number, queue: 0, is_lost: false }, Event::Present { surface: number }]
+            [
+                DeviceEvent::Submission { number, queue: 0, is_lost: false },
+                DeviceEvent::Present { surface: number },
+            ]
         };
         numbers.into_iter().flat_map(events_of).collect()
     }
@@ -102,6 +105,6 @@ mod tests {
             order.push(event, &mut |event| _ = first.get_or_insert(event));
             assert!(order.held_events <= HELD_LIMIT + 2);
         }
-        assert_eq!(first, Some(Event::Submission { number: 0, queue: 0, is_lost: true }));
+        assert_eq!(first, Some(DeviceEvent::Submission { number: 0, queue: 0, is_lost: true }));
     }
 }

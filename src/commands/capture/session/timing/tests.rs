@@ -7,7 +7,7 @@ use proptest::test_runner::RngSeed;
 use super::archive::SpanArchive;
 use super::device::{DeviceTimes, RunTimes};
 use super::{END_SPANS, NamesOfRows, TimeOwner, frames, timeline};
-use crate::layer::events::{Event, GpuInterval, LabelPlace, Undivided};
+use crate::layer::events::{DeviceEvent, GpuInterval, LabelPlace, Undivided};
 use crate::results::{Cost, Frames, SpanKind, Timeline};
 
 /// The pipelines, by row.
@@ -29,7 +29,7 @@ impl MadeUpDevice {
         Self { times: DeviceTimes::new(0), run, now: 0, calls: [0; 4] }
     }
 
-    fn log(&mut self, event: Event) {
+    fn log(&mut self, event: DeviceEvent) {
         self.times
             .follow(event, &mut self.run, &|row, name| PIPELINES[row as usize] == name);
     }
@@ -43,27 +43,32 @@ impl MadeUpDevice {
     fn dispatch(&mut self, row: u32, groups: u32, time_us: f64) {
         self.calls[row as usize] += 1;
         let time = Some(self.take_time(time_us));
-        self.log(Event::Dispatch { row, groups: Some([groups, 1, 1]), call: self.calls[row as usize], time });
+        self.log(DeviceEvent::Dispatch {
+            row,
+            groups: Some([groups, 1, 1]),
+            call: self.calls[row as usize],
+            time,
+        });
     }
 
     /// A render pass of 10 µs for each of these pipelines. `between` comes after the first one's draws.
-    fn pass(&mut self, rows: &[u32], undivided: Option<Undivided>, between: Option<Event>) {
+    fn pass(&mut self, rows: &[u32], undivided: Option<Undivided>, between: Option<DeviceEvent>) {
         let time = self.take_time(10.0 * rows.len() as f64);
-        self.log(Event::BeginPass { row: Some(PASS), pixels: 64, time: Some(time), undivided });
+        self.log(DeviceEvent::BeginPass { row: Some(PASS), pixels: 64, time: Some(time), undivided });
         let mut between = between;
         for (index, &row) in (0..).zip(rows) {
             let start = time.start + index * 10_000_000;
             let time = undivided.is_none().then_some(GpuInterval { start, end: start + 10_000_000 });
-            self.log(Event::Draws { row, count: 2, time });
+            self.log(DeviceEvent::Draws { row, count: 2, time });
             if let Some(event) = between.take() {
                 self.log(event);
             }
         }
-        self.log(Event::EndPass);
+        self.log(DeviceEvent::EndPass);
     }
 
     fn present(&mut self) {
-        self.log(Event::Present { surface: 1 });
+        self.log(DeviceEvent::Present { surface: 1 });
     }
 
     fn cost(&self, row: u32) -> Cost {
@@ -77,8 +82,8 @@ impl MadeUpDevice {
     }
 }
 
-fn open(place: LabelPlace, text: &str) -> Event {
-    Event::OpenLabel(place, text.into())
+fn open(place: LabelPlace, text: &str) -> DeviceEvent {
+    DeviceEvent::OpenLabel(place, text.into())
 }
 
 /// The spans of the first queue, each as its name after a dot for each span around it.
@@ -133,11 +138,11 @@ proptest! {
             let place = if flag { LabelPlace::Queue } else { LabelPlace::CommandBuffer };
             match action {
                 0 | 1 => device.log(open(place, "label")),
-                2 => device.log(Event::CloseLabel(place)),
+                2 => device.log(DeviceEvent::CloseLabel(place)),
                 3 => device.dispatch(0, 1, 5.0),
                 4 => device.pass(&[1, 2], None, Some(open(place, "inner"))),
-                5 => device.pass(&[1, 2], flag.then_some(Undivided::Tiles), Some(Event::CloseLabel(place))),
-                6 => device.log(Event::Submission { number: 0, queue: flag.into(), is_lost: false }),
+                5 => device.pass(&[1, 2], flag.then_some(Undivided::Tiles), Some(DeviceEvent::CloseLabel(place))),
+                6 => device.log(DeviceEvent::Submission { number: 0, queue: flag.into(), is_lost: false }),
                 _ => device.present(),
             }
         }
@@ -183,7 +188,7 @@ fn a_frame_counts_once_however_many_windows_show_it() {
     let mut device = MadeUpDevice::new(None);
     // The first window closes after three frames. The second takes over at its next present.
     for surface in [1, 2, 1, 2, 1, 2, 2, 2] {
-        device.log(Event::Present { surface });
+        device.log(DeviceEvent::Present { surface });
     }
     assert_eq!(device.run.frames, 5);
 }
@@ -192,7 +197,7 @@ fn a_frame_counts_once_however_many_windows_show_it() {
 fn a_frame_with_lost_results_is_counted_but_not_timed() {
     let mut device = MadeUpDevice::new(None);
     for is_lost in [false, true, true] {
-        device.log(Event::Submission { number: 0, queue: 0, is_lost });
+        device.log(DeviceEvent::Submission { number: 0, queue: 0, is_lost });
         device.dispatch(0, 1, if is_lost { 1.0 } else { 50.0 });
         device.present();
     }
@@ -207,9 +212,9 @@ fn a_frame_ends_after_the_pass_or_the_label_that_holds_its_name() {
     device.log(open(LabelPlace::Queue, "a"));
     device.dispatch(0, 1, 5.0);
     device.dispatch(0, 1, 5.0);
-    device.log(Event::CloseLabel(LabelPlace::Queue));
+    device.log(DeviceEvent::CloseLabel(LabelPlace::Queue));
     device.dispatch(1, 1, 5.0);
-    device.log(Event::InsertLabel("a".into()));
+    device.log(DeviceEvent::InsertLabel("a".into()));
     let expected = ["frame 1", ".pass", "..a", "..b", "..a", "frame 2", ".a", "..a", "..a", "frame 3", ".b"];
     assert_eq!(outline(&device.finish().1), expected);
 }
