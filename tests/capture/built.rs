@@ -19,15 +19,19 @@ pub fn compile(folder: &Folder, command: &str) {
 ///
 /// The program is vkarms itself, so it also runs instrumented copies of the kernels.
 pub fn running(folder: &Folder, passes: &[&str]) -> Command {
-    let mut text = r#"[buffers]
-        x = { type = "f32", count = 64, fill = "random" }
-        y = { type = "f32", count = 64, fill = 0, output = true }
+    let passes = passes.join(", ");
+    let dispatches = passes.contains("groups");
+    let draws = passes.contains("target");
+    let text = format!(
+        r#"[buffers]
+        x = {{ type = "f32", count = 64, fill = "random" }}
+        y = {{ type = "f32", count = 64, fill = 0, output = {dispatches} }}
         [images]
-        picture = { format = "rgba8unorm", size = [16, 16], fill = 0, output = true }
+        picture = {{ format = "rgba8unorm", size = [16, 16], fill = 0, output = {draws} }}
         [[arm]]
-        name = "program""#
-        .to_owned();
-    text += &format!("\npass = [{}]\n", passes.join(", "));
+        name = "program"
+        pass = [{passes}]"#
+    );
     folder.write("program.toml", text);
     let mut command = vkarms("verify");
     command.arg(folder.path().join("program.toml"));

@@ -9,6 +9,9 @@ use crate::gpu::{Gpu, Recipe, STORAGE, binding};
 use crate::{Captured, capture, capturing, program};
 
 const NO_NAMES: &str = "Most pipelines have no name";
+const PAIR: &str = r#"StructuredBuffer<float> x; RWStructuredBuffer<float> y;
+    [shader("compute")] [numthreads(1, 1, 1)] void first() { y[0] = x[0]; }
+    [shader("compute")] [numthreads(1, 1, 1)] void second() { y[1] = x[1]; }"#;
 
 /// The names of the pipelines that have one, in alphabetical order.
 fn given_names(captured: &Captured) -> Vec<&str> {
@@ -24,6 +27,7 @@ fn files_name_the_pipelines_in_time_for_a_lift() {
     let folder = Folder::with(&[
         ("scale.comp", &kernel("layout(constant_id = 0) const float BY = 2;", "v * BY")),
         ("shift.comp", &kernel("", "v + 1")),
+        ("pair.slang", PAIR),
         ("cover.vert", TRIANGLE),
         ("paint.frag", PAINT),
         ("build/sky/broken.spv", "half written"),
@@ -33,6 +37,7 @@ fn files_name_the_pipelines_in_time_for_a_lift() {
         "glslc scale.comp -o build/scale_again.spv",
         "glslc -g shift.comp -o build/shift.spv",
         "spirv-opt --strip-debug build/shift.spv -o stripped.spv",
+        "slangc pair.slang -target spirv -O0 -fvk-use-entrypoint-name -o build/pair.spv",
         "glslc cover.vert -o build/cover.vert.spv",
         "glslc -DRED=0.5 paint.frag -o build/water.frag.spv",
         "glslc -DRED=1.0 paint.frag -o build/sky/frag.spv",
@@ -45,13 +50,14 @@ fn files_name_the_pipelines_in_time_for_a_lift() {
             &dispatch("build/scale.comp.spv"),
             &dispatch("build/scale.comp.spv").replace("groups", "constants = { BY = 3 }, groups"),
             &dispatch("stripped.spv"),
+            &dispatch("build/pair.spv").replace("groups", "entry = \"second\", groups"),
             &draw("build/cover.vert.spv", "build/water.frag.spv"),
             &draw("build/cover.vert.spv", "build/sky/frag.spv"),
         ],
     );
 
     let named = capture(&format!("--names {}/build --lift shift", folder.path().display()), &program, 0);
-    assert_eq!(given_names(&named), ["scale", "scale-2", "shift", "sky", "water"]);
+    assert_eq!(given_names(&named), ["pair.second", "scale", "scale-2", "shift", "sky", "water"]);
     named.verifies(named.named("lifted", "shift"));
     assert!(named.said.stdout.contains("scale (also scale_again)") && !named.said.stdout.contains(NO_NAMES));
 

@@ -7,7 +7,7 @@ use toml::{Table, Value};
 use super::super::modules::CapturedShader;
 use super::pass::arm_text;
 use super::shaders::LiftedStages;
-use super::source_check::{self, Slot, SourceObstacle};
+use super::source_check::{self, Slot, SourceMatch, SourceObstacle};
 use super::source_files::SourceFiles;
 use crate::plan::{CompilerChoice, Language, ShaderFile, Stage, TargetEnv};
 use crate::shader::EmbeddedSource;
@@ -60,13 +60,16 @@ impl SourceArm {
         }
 
         let mut pass = with_source_keys(captured, &stages, &shared, shaders.len());
-        let outcome = check_stages(&shaders, &stages, &shared, &files, launcher);
-        if let Ok(slots) = &outcome {
-            rebind(&mut pass, slots);
-        }
+        let obstacle = match check_stages(&shaders, &stages, &shared, &files, launcher) {
+            Ok(SourceMatch { slots, obstacle }) => {
+                rebind(&mut pass, &slots);
+                obstacle
+            }
+            Err(obstacle) => Some(obstacle),
+        };
 
         let arm = arm_text("source", lifted, &pass);
-        let notice = outcome.err().map(|obstacle| {
+        let notice = obstacle.map(|obstacle| {
             let notice =
                 format!("the arm for its source, {}, is commented out, since {obstacle}", stages[0].file);
             printable(&notice)
@@ -152,14 +155,14 @@ fn with_source_keys(
     pass
 }
 
-/// Compiles and checks each stage's source. Returns the captured pass's slot for each slot of the new pass.
+/// Compiles and checks each stage's source. The result has the slots of all the stages.
 fn check_stages(
     shaders: &[&CapturedShader],
     stages: &[SourceStage],
     shared: &SharedKeys,
     files: &SourceFiles,
     launcher: &Launcher,
-) -> Result<BTreeMap<Slot, Slot>, SourceObstacle> {
+) -> Result<SourceMatch, SourceObstacle> {
     let unwritten = |error: Error| SourceObstacle::DoesNotCompile(error.to_string());
     let folder = tempfile::tempdir()
         .map_err(Error::io(&std::env::temp_dir()))
@@ -169,7 +172,7 @@ fn check_stages(
     }
 
     let mut compiler = ShaderCompiler::new(launcher, &());
-    let mut slots = BTreeMap::new();
+    let mut all = SourceMatch::default();
     for &shader in shaders {
         let own_slots = if let Some(stage) = stages.iter().find(|stage| std::ptr::eq(stage.shader, shader)) {
             let file = ShaderFile {
@@ -184,19 +187,21 @@ fn check_stages(
                 },
                 ..ShaderFile::default()
             };
-            source_check::check(&mut compiler, shader, &stage.source, file)?
+            let own = source_check::check(&mut compiler, shader, &stage.source, file)?;
+            all.obstacle = all.obstacle.or(own.obstacle);
+            own.slots
         } else {
             let used = shader.module.reflection.used_descriptors().into_iter();
             used.map(|descriptor| (descriptor.set_and_binding(), descriptor.set_and_binding()))
                 .collect()
         };
         for (new, old) in own_slots {
-            if *slots.entry(new).or_insert(old) != old {
+            if *all.slots.entry(new).or_insert(old) != old {
                 return Err(SourceObstacle::ClashingBinding(new));
             }
         }
     }
-    Ok(slots)
+    Ok(all)
 }
 
 /// Moves each entry of the pass's `bind` to the slot that the source has for it.

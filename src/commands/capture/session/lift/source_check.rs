@@ -34,16 +34,22 @@ pub enum SourceObstacle {
     InvertedY,
 }
 
-/// Checks a stage's source, which has been written as `file`. Returns the module's slot for each slot of the source.
+/// A source that has the interface of its module.
+#[derive(Default)]
+pub struct SourceMatch {
+    /// The module's slot for each slot of the source.
+    pub slots: BTreeMap<Slot, Slot>,
+    /// Why the source may still compute something else.
+    pub obstacle: Option<SourceObstacle>,
+}
+
+/// Checks a stage's source, which has been written as `file`.
 pub fn check(
     compiler: &mut dyn Compile,
     shader: &CapturedShader,
     source: &EmbeddedSource,
     file: ShaderFile,
-) -> Result<BTreeMap<Slot, Slot>, SourceObstacle> {
-    if source.inverts_y {
-        return Err(SourceObstacle::InvertedY);
-    }
+) -> Result<SourceMatch, SourceObstacle> {
     let folder = format!("{}/", file.path.parent().unwrap_or(&file.path).display());
     let request = CompileRequest {
         kernel: KernelSource::File(file.clone()),
@@ -56,17 +62,22 @@ pub fn check(
         SourceObstacle::DoesNotCompile(message.lines().next().unwrap_or_default().into())
     })?;
 
+    let mut obstacle = source.inverts_y.then_some(SourceObstacle::InvertedY);
     if source.language == Language::Wgsl {
         if !compiled.default_constants.is_empty() {
-            return Err(SourceObstacle::UnknownOverrides(listed(compiled.default_constants.keys())));
+            obstacle = Some(SourceObstacle::UnknownOverrides(listed(compiled.default_constants.keys())));
         }
     } else if source.defines.is_none() {
         let open = open_macros(source);
         if !open.is_empty() && !gives_the_same_code(compiler, shader, file) {
-            return Err(SourceObstacle::UnknownDefines(listed(open)));
+            obstacle = Some(SourceObstacle::UnknownDefines(listed(open)));
         }
     }
-    compare_interfaces(&compiled.reflection, &shader.module.reflection)
+    match compare_interfaces(&compiled.reflection, &shader.module.reflection) {
+        Ok(slots) => Ok(SourceMatch { slots, obstacle }),
+        // A missing value is the likely cause of the difference.
+        Err(difference) => Err(obstacle.unwrap_or(difference)),
+    }
 }
 
 /// The oldest version of Vulkan that takes a module's version of SPIR-V.
