@@ -157,9 +157,13 @@ pub fn stats_inputs(options: &stats::Options) -> impl Iterator<Item = PathBuf> {
 }
 
 pub fn capture(RecordArgs { options, output }: RecordArgs<CaptureArgs>) -> Result<CommandStatus> {
-    let options = capture::Options { worker: worker_program(), ..options.into() };
+    let options = capture::Options {
+        worker: worker_program(),
+        timeline: output.trace_file().is_some(),
+        ..options.into()
+    };
     // Any word of the program's command line may name a file that it reads.
-    output.check(|| options.command.iter().map(PathBuf::from))?;
+    output.check_with_trace(|| options.command.iter().map(PathBuf::from))?;
 
     let record = capture::capture(&options, &TerminalProgress::start())?;
     output.emit(&Document::Capture(record), WrongCount::default())

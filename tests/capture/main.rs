@@ -5,15 +5,18 @@ mod clients;
 #[path = "../common/mod.rs"]
 mod common;
 mod draws;
+mod frames;
 mod gpu;
 mod harm;
 mod lifted_draws;
 mod lifting;
 mod names;
+mod passes;
 mod safety;
 mod saving;
 mod scene;
 mod submitting;
+mod three_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
