@@ -15,7 +15,9 @@ mod passes;
 mod safety;
 mod saving;
 mod scene;
+mod sources;
 mod submitting;
+mod webgpu_draws;
 mod three_draws;
 
 use std::ffi::OsStr;

@@ -13,10 +13,12 @@ const PAIR: &str = r#"StructuredBuffer<float> x; RWStructuredBuffer<float> y;
     [shader("compute")] [numthreads(1, 1, 1)] void first() { y[0] = x[0]; }
     [shader("compute")] [numthreads(1, 1, 1)] void second() { y[1] = x[1]; }"#;
 
-/// The names of the pipelines that have one, in alphabetical order.
+/// The pipelines' names in alphabetical order, but for those that are only the entry point `main` or `second`.
 fn given_names(captured: &Captured) -> Vec<&str> {
     let names = captured.list("pipelines").iter().map(|row| row["name"].as_str().unwrap());
-    let mut names: Vec<_> = names.filter(|name| !name.starts_with("main")).collect();
+    let mut names: Vec<_> = names
+        .filter(|name| !name.starts_with("main") && !name.starts_with("second"))
+        .collect();
     names.sort_unstable();
     names.dedup();
     names

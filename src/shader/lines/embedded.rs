@@ -128,7 +128,7 @@ impl CompilerRun {
         for &instruction in instructions {
             match (reflect::opcode(instruction), instruction) {
                 (Some(Op::Source), &[_, language, _, file, _, ..]) => {
-                    _ = run.main.get_or_insert((file, language))
+                    run.main.get_or_insert((file, language));
                 }
                 (Some(Op::ModuleProcessed), [_, step @ ..]) => {
                     let step = text(reflect::literal_string(step));
