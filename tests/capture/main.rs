@@ -17,8 +17,8 @@ mod saving;
 mod scene;
 mod sources;
 mod submitting;
-mod webgpu_draws;
 mod three_draws;
+mod webgpu_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
