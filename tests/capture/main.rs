@@ -17,6 +17,11 @@ mod saving;
 mod submitting;
 mod three_draws;
 mod work;
+mod scene;
+mod sources;
+mod submitting;
+mod three_draws;
+mod webgpu_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
