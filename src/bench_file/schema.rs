@@ -141,6 +141,7 @@ shader_table! {
         pub depth_clear: Option<SpannedValue>,
         pub depth_bias: Option<SpannedValue>,
         pub depth_clamp: Option<bool>,
+        pub negative_z: Option<bool>,
         pub stencil: Option<StencilTest>,
         pub stencil_back: Option<StencilTest>,
 

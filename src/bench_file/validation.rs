@@ -124,6 +124,7 @@ fn key_conflict(pass: &Pass) -> Option<&'static str> {
         || pass.scissor.is_some()
         || pass.depth_bias.is_some()
         || pass.depth_clamp.is_some()
+        || pass.negative_z.is_some()
         || pass.alpha_to_coverage.is_some()
         || pass.sample_mask.is_some()
         || pass.sample_shading.is_some();

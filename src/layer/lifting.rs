@@ -64,10 +64,10 @@ pub struct DrawDescription {
     pub state: RenderState,
     /// The colour attachments, by location.
     pub colours: Vec<Option<ImageViewDescription>>,
-    /// The depth attachment, if the draw tests against it.
+    /// The depth attachment, if the depth test or the stencil test is on.
     pub depth: Option<ImageViewDescription>,
-    /// Whether its pass may have a stencil attachment.
-    pub has_stencil: bool,
+    /// The attachment in the place of the stencil, if the stencil test is on. Its format may have no stencil.
+    pub stencil: Option<ImageViewDescription>,
     /// The render area of its pass.
     pub area: PixelRectangle,
 }

@@ -74,6 +74,18 @@ pub struct DepthSettings {
     pub compare: i32,
     pub tests_bounds: bool,
     pub tests_stencil: bool,
+    /// The stencil test of front faces, and of back faces.
+    pub stencil: [StencilSettings; 2],
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+pub struct StencilSettings {
+    /// The operations for a fragment that fails the test, that passes, and that fails only the depth test.
+    pub operations: [i32; 3],
+    pub compare: i32,
+    pub read_mask: u32,
+    pub write_mask: u32,
+    pub reference: u32,
 }
 
 /// How fragments are written.

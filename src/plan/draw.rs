@@ -23,6 +23,8 @@ pub struct RasterState {
     pub depth_bias: Option<DepthBias>,
     /// Whether depth beyond the viewport's range is clamped, and not clipped.
     pub depth_clamp: bool,
+    /// Whether z runs from -1 in clip space, as in OpenGL, and not from 0.
+    pub negative_z: bool,
     /// The colour targets, by location. A shader's output that has no target is dropped.
     pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,

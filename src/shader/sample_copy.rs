@@ -27,7 +27,7 @@ var<immediate> bit: u32;
 }";
 
 /// The type of a format's channels in WGSL.
-fn wgsl_scalar(format: TexelFormat) -> &'static str {
+pub fn wgsl_scalar(format: TexelFormat) -> &'static str {
     match format.numeric {
         Numeric::Uint => "u32",
         Numeric::Sint => "i32",

@@ -177,6 +177,9 @@ fn depth_is_biased_and_clamped() {
     with_depth(&beyond, "depth_clamp = true", 1.0)
         .depends_on("depth_clamp = true", "")
         .agrees_on_dawn();
+
+    let behind = WHOLE.replace("0.5", "-0.5");
+    with_depth(&behind, "negative_z = true", 0.25).depends_on("negative_z = true", "");
 }
 
 #[test]

@@ -65,6 +65,8 @@ fn a_draw_in_the_middle_of_a_render_pass_needs_all_that_is_lifted() {
     assert_needed(&captured, "mesh", "\"bgbg\"", "\"rgba\"");
     assert_needed(&captured, "mesh", "lod_bias = -2", "lod_bias = 2");
     assert_needed(&captured, "mesh", "SCALE = 1.25", "SCALE = 0.75");
+    assert_needed(&captured, "strip", ", stencil_file = \"depth.stencil.bin\"", "");
+    assert_needed(&captured, "mesh", "\nstencil = { compare = \"always", "\nstencil = { compare = \"never");
     assert_needed(&captured, "strip", "first_vertex = 2", "");
     assert_needed(&captured, "strip", "file = \"depth.bin\"", "fill = 1");
 }

@@ -14,14 +14,11 @@ mod names;
 mod passes;
 mod safety;
 mod saving;
-mod submitting;
-mod three_draws;
-mod work;
-mod scene;
 mod sources;
 mod submitting;
 mod three_draws;
 mod webgpu_draws;
+mod work;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};

@@ -175,6 +175,7 @@ fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
     let has_second_source = raster.blend_factors().any(BlendFactor::reads_second_source);
     let optional = [
         (raster.depth_clamp, "depthClamp"),
+        (raster.negative_z, "depthClipControl"),
         (raster.depth_bias.is_some_and(|bias| bias.clamp.0 != 0.0), "depthBiasClamp"),
         (raster.polygon != PolygonMode::Fill, "fillModeNonSolid"),
         (raster.line_width.is_some(), "wideLines"),

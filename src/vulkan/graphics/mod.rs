@@ -52,9 +52,14 @@ pub fn create(
         .and_then(|control| control.patch_vertices);
     let tessellation =
         vk::PipelineTessellationStateCreateInfo::default().patch_control_points(patch_vertices.unwrap_or(3));
-    let viewport = vk::PipelineViewportStateCreateInfo::default()
+    let mut viewport = vk::PipelineViewportStateCreateInfo::default()
         .viewport_count(1)
         .scissor_count(1);
+    let mut negative_z =
+        vk::PipelineViewportDepthClipControlCreateInfoEXT::default().negative_one_to_one(true);
+    if pipeline.state.raster.as_ref().is_some_and(|raster| raster.negative_z) {
+        viewport = viewport.push_next(&mut negative_z);
+    }
     let Multisampling { samples, mask, alpha_to_coverage, shading } = fixed.multisampling;
     let mask = [mask];
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()

@@ -4,7 +4,7 @@
 mod pipelines;
 mod targets;
 
-use ash::vk;
+use ash::vk::{self, StencilFaceFlags as Faces};
 
 use self::targets::SceneTargets;
 pub use self::targets::{PassStyle, SIZE};
@@ -109,6 +109,10 @@ impl<'a> Scene<'a> {
             device.cmd_set_scissor_with_count(commands, &[scissor]);
             device.cmd_set_depth_bias(commands, 5000.0, 0.0, 1.5);
             device.cmd_set_blend_constants(commands, &[0.25, 0.5, 0.75, 1.0]);
+            let [keep, count] = [vk::StencilOp::KEEP, vk::StencilOp::INCREMENT_AND_WRAP];
+            device.cmd_set_stencil_op(commands, Faces::FRONT, keep, count, keep, vk::CompareOp::ALWAYS);
+            device.cmd_set_stencil_op(commands, Faces::BACK, keep, keep, keep, vk::CompareOp::NEVER);
+            device.cmd_set_stencil_write_mask(commands, Faces::FRONT_AND_BACK, 255);
             device.cmd_set_cull_mode(commands, vk::CullModeFlags::BACK);
             device.cmd_set_depth_compare_op(commands, vk::CompareOp::LESS_OR_EQUAL);
             device.cmd_bind_vertex_buffers2(

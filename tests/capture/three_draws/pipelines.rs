@@ -86,7 +86,8 @@ pub fn all(
     let blend = vk::PipelineColorBlendStateCreateInfo::default().attachments(&opaque);
     let mut formats = vk::PipelineRenderingCreateInfo::default()
         .color_attachment_formats(&[COLOUR])
-        .depth_attachment_format(DEPTH);
+        .depth_attachment_format(DEPTH)
+        .stencil_attachment_format(DEPTH);
     let plain = vk::GraphicsPipelineCreateInfo::default()
         .layout(layout)
         .render_pass(targets.pass)
@@ -99,11 +100,17 @@ pub fn all(
         .color_blend_state(&blend)
         .push_next(&mut formats);
 
+    // The strip is not drawn where just one quad lies.
+    let face = vk::StencilOpState::default()
+        .compare_op(vk::CompareOp::NOT_EQUAL)
+        .reference(1)
+        .compare_mask(255);
+    let masked = depth.stencil_test_enable(true).front(face).back(face);
     let strips = list.topology(vk::PrimitiveTopology::TRIANGLE_STRIP);
     [
         create(gpu, c"sky", SKY, plain),
         mesh(gpu, plain),
-        create(gpu, c"strip", STRIP, plain.input_assembly_state(&strips)),
+        create(gpu, c"strip", STRIP, plain.input_assembly_state(&strips).depth_stencil_state(&masked)),
     ]
 }
 
@@ -153,15 +160,22 @@ fn mesh(gpu: &Gpu, plain: vk::GraphicsPipelineCreateInfo) -> vk::Pipeline {
         DynamicState::SCISSOR_WITH_COUNT,
         DynamicState::DEPTH_BIAS,
         DynamicState::BLEND_CONSTANTS,
+        DynamicState::STENCIL_OP,
+        DynamicState::STENCIL_WRITE_MASK,
         DynamicState::CULL_MODE,
         DynamicState::DEPTH_COMPARE_OP,
         DynamicState::VERTEX_INPUT_BINDING_STRIDE,
     ]);
+    let depth = vk::PipelineDepthStencilStateCreateInfo::default()
+        .depth_test_enable(true)
+        .depth_write_enable(true)
+        .stencil_test_enable(true);
     let no_viewport = vk::PipelineViewportStateCreateInfo::default();
     let info = plain
         .vertex_input_state(&input)
         .viewport_state(&no_viewport)
         .rasterization_state(&raster)
+        .depth_stencil_state(&depth)
         .color_blend_state(&blend)
         .dynamic_state(&dynamic);
     create(gpu, c"mesh", MESH, info)

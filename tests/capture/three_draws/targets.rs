@@ -120,7 +120,7 @@ fn render_pass(gpu: &Gpu, options: SceneOptions) -> vk::RenderPass {
         .samples(options.samples)
         .load_op(AttachmentLoadOp::CLEAR)
         .store_op(AttachmentStoreOp::DONT_CARE)
-        .stencil_load_op(AttachmentLoadOp::DONT_CARE)
+        .stencil_load_op(AttachmentLoadOp::CLEAR)
         .stencil_store_op(AttachmentStoreOp::DONT_CARE);
     let picture = discarded
         .format(COLOUR)
@@ -135,7 +135,11 @@ fn render_pass(gpu: &Gpu, options: SceneOptions) -> vk::RenderPass {
         .depth_stencil_attachment(&depth[0]);
     if options.samples != ONE_SAMPLE {
         attachments[0] = discarded.format(COLOUR).final_layout(FOR_COLOUR);
-        attachments.push(picture.load_op(AttachmentLoadOp::DONT_CARE));
+        attachments.push(
+            picture
+                .load_op(AttachmentLoadOp::DONT_CARE)
+                .stencil_load_op(AttachmentLoadOp::DONT_CARE),
+        );
         subpass = subpass.resolve_attachments(&resolved);
     }
     let mut subpasses = vec![subpass];
@@ -220,8 +224,13 @@ impl SceneTargets {
         let colours = [colour];
         let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
         unsafe {
-            gpu.device
-                .cmd_begin_rendering(commands, &info.color_attachments(&colours).depth_attachment(&depth))
+            gpu.device.cmd_begin_rendering(
+                commands,
+                &info
+                    .color_attachments(&colours)
+                    .depth_attachment(&depth)
+                    .stencil_attachment(&depth),
+            )
         };
     }
 

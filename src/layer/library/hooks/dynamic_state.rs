@@ -1,11 +1,11 @@
 //! The hooks that follow a command buffer's dynamic state, for lifting draws.
 
-use ash::vk::{self, CommandBuffer, DynamicState as State};
+use ash::vk::{self, CommandBuffer, DynamicState as State, StencilFaceFlags as Faces};
 
 use super::super::lifting::pipeline_state::{binding_layout, equation_numbers, viewport_numbers};
 use super::super::support::slice;
 use super::call::{HookCall, HookLevel, hooks};
-use crate::layer::render_state::{RenderState, TargetSettings, VertexAttributeLayout};
+use crate::layer::render_state::{RenderState, StencilSettings, TargetSettings, VertexAttributeLayout};
 
 const LEVEL: HookLevel = HookLevel::Lifting;
 
@@ -89,6 +89,18 @@ hooks! {
         => |call| set(call, commands, State::DEPTH_BOUNDS_TEST_ENABLE, move |state| state.depth.tests_bounds = on != 0);
     "vkCmdSetStencilTestEnable" | "vkCmdSetStencilTestEnableEXT" (commands: CommandBuffer, on: u32)
         => |call| set(call, commands, State::STENCIL_TEST_ENABLE, move |state| state.depth.tests_stencil = on != 0);
+    "vkCmdSetStencilOp" | "vkCmdSetStencilOpEXT"
+        (commands: CommandBuffer, faces: Faces, fail: i32, pass: i32, depth_fail: i32, compare: i32)
+        => |call| set_faces(call, commands, State::STENCIL_OP, faces, move |face| {
+            face.operations = [fail, pass, depth_fail];
+            face.compare = compare;
+        });
+    "vkCmdSetStencilCompareMask" (commands: CommandBuffer, faces: Faces, mask: u32)
+        => |call| set_faces(call, commands, State::STENCIL_COMPARE_MASK, faces, move |face| face.read_mask = mask);
+    "vkCmdSetStencilWriteMask" (commands: CommandBuffer, faces: Faces, mask: u32)
+        => |call| set_faces(call, commands, State::STENCIL_WRITE_MASK, faces, move |face| face.write_mask = mask);
+    "vkCmdSetStencilReference" (commands: CommandBuffer, faces: Faces, value: u32)
+        => |call| set_faces(call, commands, State::STENCIL_REFERENCE, faces, move |face| face.reference = value);
 
     "vkCmdSetBlendConstants" (commands: CommandBuffer, given: &[f32; 4])
         => |call| {
@@ -151,6 +163,25 @@ fn set_targets<N, T: Copy + Send + 'static>(
             lifting.drawing.set(state, location, move |state| {
                 apply(state.output.targets.entry(location).or_default(), value);
             });
+        }
+    });
+}
+
+/// Like [`set`], for a command that changes the stencil test of front faces, back faces or both.
+fn set_faces<N>(
+    call: HookCall<N, impl FnOnce()>,
+    commands: CommandBuffer,
+    state: State,
+    faces: Faces,
+    apply: impl Fn(&mut StencilSettings) + Copy + Send + 'static,
+) {
+    call.follow(commands, |_, lifting| {
+        for (index, face) in (0..).zip([Faces::FRONT, Faces::BACK]) {
+            if faces.contains(face) {
+                lifting
+                    .drawing
+                    .set(state, index, move |state| apply(&mut state.depth.stencil[index as usize]));
+            }
         }
     });
 }

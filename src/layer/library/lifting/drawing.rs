@@ -43,7 +43,7 @@ pub struct BoundRange {
 /// What one command has set of the dynamic state.
 struct DynamicSetting {
     state: vk::DynamicState,
-    /// The attachment or vertex buffer that it is for, if each has a setting of its own.
+    /// The attachment, face or vertex buffer that it is for, if each has a setting of its own.
     index: u32,
     apply: Box<dyn Fn(&mut RenderState) + Send>,
 }
@@ -134,14 +134,15 @@ impl DrawingState {
                 .map_err(LayerRefusal::Target)
         };
         let colours = pass.colours.iter().map(|&colour| target(colour, vk::ImageAspectFlags::COLOR));
-        let depth = pass.depth.filter(|_| state.depth.tests);
+        let stencil = pass.stencil.filter(|_| state.depth.tests_stencil);
+        let depth = pass.depth.filter(|_| state.depth.tests || stencil.is_some());
         Ok(DrawDescription {
             arguments,
             indices,
             vertex_buffers: vertex_buffers.collect(),
             colours: colours.collect::<Result<_, _>>()?,
             depth: target(depth, vk::ImageAspectFlags::DEPTH)?,
-            has_stencil: pass.has_stencil,
+            stencil: target(stencil, vk::ImageAspectFlags::STENCIL)?,
             area: pass.area.into(),
             state,
         })

@@ -21,8 +21,8 @@ pub struct ResumablePass {
     /// The colour attachments, by location.
     pub colours: Vec<Option<PassTarget>>,
     pub depth: Option<PassTarget>,
-    /// Whether it may have a stencil attachment.
-    pub has_stencil: bool,
+    /// In a render pass object this is the depth attachment, even if that has no stencil.
+    pub stencil: Option<PassTarget>,
     beginning: PassBeginning,
 }
 
@@ -110,7 +110,7 @@ impl ResumablePass {
             area: info.render_area,
             colours: pass.first.colours.iter().copied().map(target).collect(),
             depth: target(pass.first.depth),
-            has_stencil: pass.first.depth.is_some(),
+            stencil: target(pass.first.depth),
             beginning: PassBeginning::Object {
                 twin,
                 framebuffer: info.framebuffer,
@@ -148,7 +148,7 @@ impl ResumablePass {
             area: info.render_area,
             colours: attachments.colours.iter().map(target).collect(),
             depth: target(&attachments.depth),
-            has_stencil: target(&attachments.stencil).is_some(),
+            stencil: target(&attachments.stencil),
             beginning: PassBeginning::Dynamic(info.flags, attachments),
         })
     }

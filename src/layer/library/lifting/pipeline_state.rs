@@ -13,8 +13,8 @@ use super::super::pipelines::flags;
 use super::super::support::slice;
 use super::graphics::GraphicsObjects;
 use crate::layer::render_state::{
-    DepthSettings, InputSettings, OutputSettings, RasterSettings, RenderState, TargetSettings,
-    VertexAttributeLayout, VertexBindingLayout,
+    DepthSettings, InputSettings, OutputSettings, RasterSettings, RenderState, StencilSettings,
+    TargetSettings, VertexAttributeLayout, VertexBindingLayout,
 };
 
 /// The state of a graphics pipeline or of a library.
@@ -282,6 +282,13 @@ fn read_depth(given: &vk::PipelineDepthStencilStateCreateInfo) -> DepthSettings 
         compare: given.depth_compare_op.as_raw(),
         tests_bounds: given.depth_bounds_test_enable != 0,
         tests_stencil: given.stencil_test_enable != 0,
+        stencil: [given.front, given.back].map(|face| StencilSettings {
+            operations: [face.fail_op, face.pass_op, face.depth_fail_op].map(vk::StencilOp::as_raw),
+            compare: face.compare_op.as_raw(),
+            read_mask: face.compare_mask,
+            write_mask: face.write_mask,
+            reference: face.reference,
+        }),
     }
 }
 

@@ -13,7 +13,7 @@ use super::members::MemberList;
 use super::refusal::LiftRefusal;
 use super::shaders::LiftedStages;
 use super::source::SourceArm;
-use super::{FinishedCall, pass, samples};
+use super::{FinishedCall, pass};
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::plan::Sampler;
 use crate::table::printable;
@@ -189,8 +189,10 @@ impl<'a> LiftedFiles<'a> {
                 contents(&image.before),
                 image.after.as_deref().map(contents),
             );
-            if let Some(tolerance) = samples::tolerance(&shape).filter(|_| image.after.is_some()) {
-                keys.insert("tolerance".into(), tolerance.into());
+            if let Some(stencil) = image.stencil(copied) {
+                let file = format!("{}.stencil.bin", image.name);
+                keys.insert("stencil_file".into(), file.as_str().into());
+                self.data.push((file, stencil.into()));
             }
             entries.insert(image.name.clone(), keys.into());
         }

@@ -16,6 +16,8 @@ pub struct ImageUse {
     pub view: ImageViewDescription,
     pub format: TexelFormat,
     pub writes: bool,
+    /// For a depth attachment, the view of its stencil if the draw tests that.
+    pub stencil: Option<ImageViewDescription>,
 }
 
 /// An image as the bench file declares it.
@@ -26,6 +28,8 @@ pub struct LiftedImage {
     pub before: Vec<Range<u64>>,
     /// The same for the copy made after the call, if the shader may write the image.
     pub after: Option<Vec<Range<u64>>>,
+    /// The place of its stencil before the call, if a draw tests that.
+    stencil: Option<Vec<Range<u64>>>,
 }
 
 /// Whether a bench file can refer to `inner` as a part of `outer`.
@@ -73,7 +77,10 @@ pub fn join(
             return Err(LiftRefusal::OverlappingViews { name: name.clone() });
         }
 
-        let name = add_image(planner, images, name, view, *format, writes)?;
+        let stencil = parts.iter().find_map(|&index| uses[index].stencil.as_ref());
+        let image = plan_image(planner, name, view, *format, writes, stencil)?;
+        let name = image.name.clone();
+        images.push(image);
         for index in parts {
             references[index] = Some(reference(&name, view, &uses[index].view));
         }
@@ -92,15 +99,15 @@ fn reference(name: &str, whole: &ImageViewDescription, part: &ImageViewDescripti
     format!("{name}[{}, {}]", slice(&part.mips, &whole.mips), slice(&part.layers, &whole.layers))
 }
 
-/// Adds an image with the mip levels and layers of a view, and plans its copies. Returns the name that it got.
-fn add_image(
+/// Makes an image of the mip levels and layers of a view, and plans its copies.
+fn plan_image(
     planner: &mut CopyPlanner,
-    images: &mut Vec<LiftedImage>,
     name: &str,
     view: &ImageViewDescription,
     format: TexelFormat,
     writes: bool,
-) -> Result<String, LiftRefusal> {
+    stencil: Option<&ImageViewDescription>,
+) -> Result<LiftedImage, LiftRefusal> {
     let size = view.size.map(|side| (side >> view.mips.start).max(1));
     let mips = view.mips.len() as u32;
     let layers = view.layers.len() as u32;
@@ -120,9 +127,18 @@ fn add_image(
         after = Some(levels);
     }
 
-    let name = planner.take_name(name);
-    images.push(LiftedImage { name: name.clone(), shape, before, after });
-    Ok(name)
+    let mut image = LiftedImage { name: planner.take_name(name), shape, before, after, stencil: None };
+    if let Some(view) = stencil {
+        let (levels, transfer) = plan_copy(planner, view, &stencil_shape(shape))?;
+        planner.copies.before.push(transfer);
+        image.stencil = Some(levels);
+    }
+    Ok(image)
+}
+
+/// The shape of an image's stencil alone.
+fn stencil_shape(shape: plan::Image) -> plan::Image {
+    plan::Image { format: TexelFormat::from_name("stencil8").expect("Vulkan has it"), ..shape }
 }
 
 /// Reserves a range of the readback buffer for each mip level of a view. Returns those, and the transfer that fills them.
@@ -134,7 +150,7 @@ fn plan_copy(
     let view = view.clone();
     let mut format_aspects = view.aspects;
     if shape.format.has_stencil {
-        format_aspects |= vk::ImageAspectFlags::STENCIL.as_raw();
+        format_aspects = (vk::ImageAspectFlags::DEPTH | vk::ImageAspectFlags::STENCIL).as_raw();
     }
     let mut reserve = |bytes| {
         let offset = planner.reserve(bytes);
@@ -148,7 +164,7 @@ fn plan_copy(
     }
     let bytes = samples::stored_bytes(shape);
     let level = reserve(bytes);
-    let shader = samples::shader(shape.format).map_err(LiftRefusal::Shader)?;
+    let shader = samples::shader(shape.format, planner.is_for_lavapipe).map_err(LiftRefusal::Shader)?;
     let transfer = SampleTransfer { view, format_aspects, destination: level.start, bytes, shader };
     Ok((vec![level], Transfer::Samples(transfer)))
 }
@@ -156,10 +172,18 @@ fn plan_copy(
 impl LiftedImage {
     /// The image's contents, as a bench file takes them, from its `before` or its `after` in the readback buffer.
     pub fn contents(&self, levels: &[Range<u64>], copied: &[u8]) -> Vec<u8> {
-        let levels: Vec<_> = levels
-            .iter()
-            .map(|level| &copied[level.start as usize..level.end as usize])
-            .collect();
-        if self.shape.samples == 1 { levels.concat() } else { samples::texels(self.shape.format, levels[0]) }
+        read(self.shape, levels, copied)
     }
+
+    pub fn stencil(&self, copied: &[u8]) -> Option<Vec<u8>> {
+        Some(read(stencil_shape(self.shape), self.stencil.as_ref()?, copied))
+    }
+}
+
+fn read(shape: plan::Image, levels: &[Range<u64>], copied: &[u8]) -> Vec<u8> {
+    let levels: Vec<_> = levels
+        .iter()
+        .map(|level| &copied[level.start as usize..level.end as usize])
+        .collect();
+    if shape.samples == 1 { levels.concat() } else { samples::texels(shape.format, levels[0]) }
 }

@@ -22,7 +22,7 @@ use crate::layer::lifting::{
     BufferSpan, CallDescription, CallWork, DescriptorContents, GroupCount, SamplerDescription,
 };
 use crate::plan::reflection::{Descriptor, DescriptorKind};
-use crate::plan::{Sampler, TexelFormat};
+use crate::plan::{Device, Sampler, TexelFormat};
 
 /// The resources and bindings of one lifted call, without their contents.
 #[derive(Default)]
@@ -62,8 +62,9 @@ struct DescriptorUses {
 }
 
 impl LiftLayout {
-    pub fn new(stages: &LiftedStages, call: &CallDescription) -> Result<Self, LiftRefusal> {
+    pub fn new(device: &Device, stages: &LiftedStages, call: &CallDescription) -> Result<Self, LiftRefusal> {
         let mut layout = Self::default();
+        layout.planner.is_for_lavapipe = device.is_lavapipe();
         let mut uses = DescriptorUses::default();
         let draw = match &call.work {
             CallWork::Draw(draw) => Some((draw, DrawTargets::gather(stages, draw, &mut uses.images)?)),
@@ -179,7 +180,7 @@ impl LiftLayout {
                 } else if format.is_depth() && call.on_compute_queue {
                     return Err(DescriptorObstacle::DepthOnComputeQueue);
                 }
-                uses.images.push(images::ImageUse { name, view, format, writes });
+                uses.images.push(images::ImageUse { name, view, format, writes, stencil: None });
                 Ok(PendingDescriptor::Image(uses.images.len() - 1, sampler_name))
             }
             (_, DescriptorContents::Buffer(span) | DescriptorContents::Texels(span, _)) => {

@@ -176,7 +176,8 @@ impl Lifter {
         call: &CallDescription,
     ) -> Result<(LiftedStages<'a>, LiftLayout), LiftRefusal> {
         let stages = LiftedStages::of_row(observed, call.row)?;
-        let layout = LiftLayout::new(&stages, call)?;
+        let (_, pipeline) = observed.rows.get(call.row).ok_or(LiftRefusal::Renamed)?;
+        let layout = LiftLayout::new(&observed.devices[pipeline.device as usize], &stages, call)?;
         let bytes = layout.planner.copies.bytes;
         if self.written + bytes > self.limit {
             return Err(LiftRefusal::OverLimit { bytes, limit: self.limit });

@@ -16,6 +16,8 @@ const NAME_LENGTH: usize = 64;
 #[derive(Default)]
 pub struct CopyPlanner {
     pub copies: CopyPlan,
+    /// Whether the copies run on lavapipe, whose reading of samples needs a correction.
+    pub is_for_lavapipe: bool,
     names: HashSet<String>,
 }
 

@@ -8,13 +8,11 @@ use crate::plan::{Addressing, CompareOp, Coordinates, Filter, Reduction, Sampler
 /// No image has a mip level beyond this, so a greater bound on the level is none.
 const LAST_LEVEL: f32 = 31.0;
 
-/// The comparison with this `VkCompareOp`.
-pub fn comparison(number: i32) -> Option<CompareOp> {
+/// In the order of `VkCompareOp`.
+pub const COMPARISONS: [CompareOp; 8] = {
     use CompareOp::{Always, Equal, Greater, GreaterEqual, Less, LessEqual, Never, NotEqual};
     [Never, Less, Equal, LessEqual, Greater, NotEqual, GreaterEqual, Always]
-        .get(number as usize)
-        .copied()
-}
+};
 
 fn filter(number: i32) -> Filter {
     if number == vk::Filter::NEAREST.as_raw() { Filter::Nearest } else { Filter::Linear }
@@ -50,7 +48,7 @@ pub fn nearest(given: &SamplerDescription) -> (Sampler, Option<&'static str>) {
         // A negative level is read as level 0.
         min_lod: min_lod.max(0.0),
         max_lod: (max_lod < LAST_LEVEL && !given.counts_texels).then_some(max_lod.max(0.0)),
-        compare: given.compare.and_then(comparison),
+        compare: given.compare.and_then(|number| COMPARISONS.get(number as usize).copied()),
         anisotropy: (given.anisotropy as u8).max(1),
         reduction: reductions.get(given.reduction as usize).copied().unwrap_or_default(),
         coordinates: if given.counts_texels { Coordinates::Texels } else { Coordinates::Normalised },

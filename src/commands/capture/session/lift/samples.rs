@@ -9,14 +9,7 @@ use crate::layer::lifting::SAMPLE_GROUP_SIDE;
 use crate::plan::{Constants, Image, Numeric, TexelFormat};
 use crate::shader::Compiler;
 use crate::shader::compile::{Expanded, Wgsl};
-
-/// The error to allow in an output that has samples, if reading and writing them can change them.
-///
-/// A depth of 24 bits passes through a float each time, and a driver may then miss it by one step, as lavapipe does. This
-/// allows five steps.
-pub fn tolerance(shape: &Image) -> Option<f64> {
-    (shape.samples > 1 && shape.format.channels[0].bits == 24).then_some(3e-7)
-}
+use crate::shader::sample_copy::{stored_value_function, wgsl_scalar};
 
 /// How many bytes the shader stores for an image.
 pub fn stored_bytes(shape: &Image) -> u64 {
@@ -24,24 +17,22 @@ pub fn stored_bytes(shape: &Image) -> u64 {
 }
 
 /// The shader that stores all of sample 0, then all of sample 1, and so on.
-pub fn shader(format: TexelFormat) -> Result<Vec<u32>> {
-    let scalar = match format.numeric {
-        Numeric::Uint => "u32",
-        Numeric::Sint => "i32",
-        _ => "f32",
-    };
+pub fn shader(format: TexelFormat, is_lavapipe: bool) -> Result<Vec<u32>> {
+    let scalar = wgsl_scalar(format);
+    let stored_value = stored_value_function(format, is_lavapipe);
     let channels = format.channels.len();
     let source = format!(
         "@group(0) @binding(0) var source: texture_multisampled_2d<{scalar}>;
-        @group(0) @binding(1) var<storage, read_write> stored: array<u32>;
+        @group(0) @binding(1) var<storage, read_write> words: array<u32>;
+        {stored_value}
         @compute @workgroup_size({SAMPLE_GROUP_SIDE}, {SAMPLE_GROUP_SIDE})
         fn main(@builtin(global_invocation_id) at: vec3u) {{
             let size = textureDimensions(source);
             if any(at.xy >= size) {{ return; }}
-            let bits = bitcast<vec4u>(textureLoad(source, vec2i(at.xy), i32(at.z)));
+            let bits = bitcast<vec4u>(stored(textureLoad(source, vec2i(at.xy), i32(at.z))));
             let texel = (at.z * size.y + at.y) * size.x + at.x;
             for (var channel = 0u; channel < {channels}; channel++) {{
-                stored[texel * {channels} + channel] = bits[channel];
+                words[texel * {channels} + channel] = bits[channel];
             }}
         }}"
     );

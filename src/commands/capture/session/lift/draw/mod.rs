@@ -27,6 +27,8 @@ pub struct DrawTargets {
     /// By location, up to the last one that the draw writes.
     colours: Vec<Option<(usize, TargetSettings)>>,
     depth: Option<usize>,
+    /// Whether the draw tests the stencil of `depth`.
+    has_stencil: bool,
 }
 
 impl DrawTargets {
@@ -43,7 +45,7 @@ impl DrawTargets {
         let mut add = |name: String, view: &ImageViewDescription, writes| {
             let format = TexelFormat::from_vulkan(view.format)
                 .ok_or(DrawObstacle::Format(vk::Format::from_raw(view.format)))?;
-            uses.push(ImageUse { name, view: view.clone(), format, writes });
+            uses.push(ImageUse { name, view: view.clone(), format, writes, stencil: None });
             Ok::<_, DrawObstacle>(uses.len() - 1)
         };
 
@@ -56,15 +58,29 @@ impl DrawTargets {
             colours.resize(location as usize, None);
             colours.push(Some((add(name, view, true)?, settings)));
         }
-        let depth = draw
-            .depth
-            .as_ref()
-            .map(|view| add("depth".into(), view, draw.state.depth.writes))
-            .transpose()?;
+
+        let settings = &draw.state.depth;
+        let has_stencil = |view: &&ImageViewDescription| {
+            TexelFormat::from_vulkan(view.format).is_some_and(|format| format.has_stencil)
+        };
+        let stencil = draw.stencil.as_ref().filter(has_stencil);
+        let has_depth = |view: &&ImageViewDescription| {
+            TexelFormat::from_vulkan(view.format).is_some_and(TexelFormat::is_depth)
+        };
+        let mut depth = None;
+        if let Some(view) = draw.depth.as_ref().filter(has_depth)
+            && (settings.tests || stencil.is_some())
+        {
+            let index = add("depth".into(), view, settings.tests && settings.writes)?;
+            uses[index].stencil = stencil.cloned();
+            depth = Some(index);
+        } else if stencil.is_some() {
+            return Err(DrawObstacle::Feature("a stencil that has no depth").into());
+        }
         if colours.is_empty() && depth.is_none() {
             return Err(DrawObstacle::NoTarget.into());
         }
-        Ok(Self { colours, depth })
+        Ok(Self { colours, depth, has_stencil: stencil.is_some() })
     }
 }
 

@@ -6,13 +6,15 @@ use toml::{Table, Value};
 
 use super::super::super::writing::{scalar, table};
 use super::super::refusal::DrawObstacle;
-use super::super::samplers::comparison;
+use super::super::samplers::COMPARISONS;
 use super::super::shaders::LiftedStages;
 use super::DrawTargets;
 use crate::layer::lifting::{DrawDescription, ImageViewDescription};
-use crate::layer::render_state::{OutputSettings, PixelRectangle, RenderState, TargetSettings};
-use crate::plan::Stage;
+use crate::layer::render_state::{
+    OutputSettings, PixelRectangle, RenderState, StencilSettings, TargetSettings,
+};
 use crate::plan::draw::{BlendFactor, BlendOperation, Cull, PolygonMode, Topology, Winding};
+use crate::plan::{Stage, StencilOperation};
 
 /// Each of these lists is in the order of Vulkan's numbers.
 const TOPOLOGIES: [Topology; 6] = {
@@ -47,6 +49,12 @@ const FACTORS: [BlendFactor; 19] = [
     BlendFactor::Src1Alpha,
     BlendFactor::OneMinusSrc1Alpha,
 ];
+const STENCIL_OPERATIONS: [StencilOperation; 8] = {
+    use StencilOperation::{
+        DecrementClamp, DecrementWrap, IncrementClamp, IncrementWrap, Invert, Keep, Replace, Zero,
+    };
+    [Keep, Zero, Replace, IncrementClamp, DecrementClamp, Invert, IncrementWrap, DecrementWrap]
+};
 const ALL_CHANNELS: u32 = 0b1111;
 
 /// The bench file's word for the entry of `list` that has Vulkan's `number`. `feature` says what any other would be.
@@ -105,12 +113,35 @@ pub fn target_keys(
     }
 
     if let Some(index) = targets.depth {
-        let compare = comparison(depth.compare).and_then(|compare| Value::try_from(compare).ok());
         keys.insert("depth".into(), references[index].as_str().into());
-        keys.insert("depth_compare".into(), compare.ok_or(DrawObstacle::Feature("an unknown depth test"))?);
-        keys.insert("depth_write".into(), depth.writes.into());
+        let compare = if depth.tests { depth.compare } else { vk::CompareOp::ALWAYS.as_raw() };
+        keys.insert("depth_compare".into(), word(&COMPARISONS, compare, "an unknown depth test")?);
+        keys.insert("depth_write".into(), (depth.tests && depth.writes).into());
+    }
+    if targets.has_stencil {
+        let [front, back] = depth.stencil;
+        keys.insert("stencil".into(), stencil(front)?);
+        if back != front {
+            keys.insert("stencil_back".into(), stencil(back)?);
+        }
     }
     Ok(keys)
+}
+
+fn stencil(face: StencilSettings) -> Result<Value, DrawObstacle> {
+    let feature = "an unknown stencil test";
+    let [fail, pass, depth_fail] =
+        face.operations.map(|operation| word(&STENCIL_OPERATIONS, operation, feature));
+    let keys = table([
+        ("compare", word(&COMPARISONS, face.compare, feature)?),
+        ("reference", (face.reference as u8).into()),
+        ("pass", pass?),
+        ("fail", fail?),
+        ("depth_fail", depth_fail?),
+        ("read_mask", (face.read_mask as u8).into()),
+        ("write_mask", (face.write_mask as u8).into()),
+    ]);
+    Ok(keys.into())
 }
 
 fn blend(settings: &TargetSettings) -> Result<Value, DrawObstacle> {
@@ -133,7 +164,6 @@ fn check(draw: &DrawDescription) -> Result<(), DrawObstacle> {
     let features = [
         (raster.discards_all, "rasterizer discard"),
         (raster.is_conservative, "conservative rasterization"),
-        (depth.tests_stencil && draw.has_stencil, "the stencil test"),
         (depth.tests_bounds, "the depth bounds test"),
         (output.has_logic_op, "a logic operation"),
         (output.alpha_to_one, "alpha to one"),
@@ -165,6 +195,9 @@ pub fn raster_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Res
     }
     if draws_lines(draw) && raster.line_width != 1.0 {
         keys.insert("line_width".into(), number(raster.line_width));
+    }
+    if raster.has_negative_depth {
+        keys.insert("negative_z".into(), true.into());
     }
     if raster.clamps_depth {
         keys.insert("depth_clamp".into(), true.into());
