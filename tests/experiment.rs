@@ -141,6 +141,21 @@ fn the_assertion_fails_unless_something_checked_the_output() {
 }
 
 #[test]
+fn outliers_excuse_as_many_elements_as_are_allowed() {
+    let mut expected = numbers(2);
+    expected[3] += 100;
+    expected[9] += 100;
+    let allowing = |count| {
+        experiment()
+            .expect("y", &expected)
+            .outliers("y", count)
+            .arm("double", doubling())
+    };
+    assert_fails(&allowing(1).verify().unwrap(), &["2 outliers where the limit is 1"]);
+    allowing(2).verify().unwrap().assert_verified();
+}
+
+#[test]
 fn each_output_needs_its_own_check() {
     let source = "@group(0) @binding(0) var<storage, read_write> y: array<u32>;
         @group(0) @binding(1) var<storage, read_write> z: array<u32>;

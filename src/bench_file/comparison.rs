@@ -126,7 +126,7 @@ pub fn compare(
     let Some(pair) = reported else { return Ok(greatest) };
     let mut over = String::new();
     if check.outliers > 0 && !is_within_outliers {
-        over = format!(", which makes {outliers} outliers where {} are allowed", check.outliers);
+        over = format!(", which makes {outliers} outliers where the limit is {}", check.outliers);
     }
     let order = if check.unordered_width.is_some() { " at that rank once both are sorted" } else { "" };
     let beyond = if has_tolerance { " by more than the tolerance" } else { "" };
@@ -318,7 +318,7 @@ mod tests {
             judge(&check, &[9.0; 3], &[1.0; 3])
                 .unwrap_err()
                 .0
-                .ends_with("3 outliers where 2 are allowed")
+                .ends_with("3 outliers where the limit is 2")
         );
 
         let array = BenchArray::sample(U32, 2, Fill::Poison);

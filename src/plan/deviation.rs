@@ -49,8 +49,8 @@ impl Deviation {
         match &self.keys {
             Some(keys) => write!(
                 f,
-                "Drawing changes `{output}` in {drawn} places, and two drivers can differ that much. It would pass \
-                 with `{keys}`"
+                "Drawing changes `{output}` in {drawn} places. If the difference comes from the driver and is no \
+                 mistake, it would pass with `{keys}`"
             ),
             None => write!(
                 f,

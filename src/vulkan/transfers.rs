@@ -72,7 +72,7 @@ impl<'a> CommandRecorder<'a> {
                         RESTING,
                         rows.handle.raw,
                         &regions,
-                    )
+                    );
                 };
                 self.full_barrier();
             }
@@ -108,7 +108,7 @@ impl<'a> CommandRecorder<'a> {
                         image.handle.raw,
                         RESTING,
                         &regions,
-                    )
+                    );
                 };
             }
             DeviceObject::Multisampled(image) => {
