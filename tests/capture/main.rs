@@ -14,9 +14,14 @@ mod names;
 mod passes;
 mod safety;
 mod saving;
-mod scene;
 mod submitting;
 mod three_draws;
+mod work;
+mod scene;
+mod sources;
+mod submitting;
+mod three_draws;
+mod webgpu_draws;
 
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
