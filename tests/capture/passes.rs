@@ -35,6 +35,7 @@ fn a_heavy_pipeline_gets_its_part_wherever_it_stands_in_the_pass() {
         let labels = Labeller::new(&gpu);
         let canvas = Canvas::new(&gpu, 192, 0);
         let [light, heavy] = [c"light", c"heavy"].map(|name| canvas.pipeline(name));
+        let turns = |pipeline| if pipeline == heavy { 5000 } else { 0 };
         let commands = gpu.record(gpu.commands(Level::PRIMARY), Usage::SIMULTANEOUS_USE, |commands| {
             for (label, order) in [
                 ("first", [heavy, light, light]),
@@ -44,7 +45,7 @@ fn a_heavy_pipeline_gets_its_part_wherever_it_stands_in_the_pass() {
                 labels.open(commands, label);
                 canvas.pass(commands, RenderingFlags::empty(), || {
                     for pipeline in order {
-                        canvas.draw(commands, pipeline, 1, if pipeline == heavy { 5000 } else { 0 });
+                        canvas.draw(commands, pipeline, 1, turns(pipeline));
                     }
                 });
                 labels.close(commands);
@@ -97,7 +98,7 @@ fn a_pass_is_divided_across_secondary_command_buffers_and_blocks_of_queries() {
         ];
         let record = |commands| {
             canvas.pass(commands, SECONDARIES, || unsafe {
-                gpu.device.cmd_execute_commands(commands, &secondaries)
+                gpu.device.cmd_execute_commands(commands, &secondaries);
             });
         };
         // Each run writes the queries that the last one used.
@@ -137,7 +138,7 @@ fn a_pass_that_cannot_be_divided_keeps_its_time_and_says_why() {
                 });
             }
             canvas.pass(commands, SECONDARIES, || unsafe {
-                gpu.device.cmd_execute_commands(commands, &[shared; 2])
+                gpu.device.cmd_execute_commands(commands, &[shared; 2]);
             });
             canvas.pass(commands, RenderingFlags::empty(), || {
                 for pipeline in [many, more].repeat(2050) {

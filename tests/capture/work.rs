@@ -219,7 +219,7 @@ impl<'a> Canvas<'a> {
             unsafe {
                 self.gpu
                     .device
-                    .cmd_begin_render_pass(commands, &info, vk::SubpassContents::INLINE)
+                    .cmd_begin_render_pass(commands, &info, vk::SubpassContents::INLINE);
             };
             fill();
             unsafe { self.gpu.device.cmd_end_render_pass(commands) };
