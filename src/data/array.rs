@@ -26,6 +26,8 @@ pub struct BenchArray {
     pub check: Option<OutputCheck>,
     /// What the array holds before an arm runs. Not used if the fill is poison.
     pub contents: Contents,
+    /// The stencil value of each texel of a depth image before an arm runs, unless they are all 0.
+    pub stencil: Option<Contents>,
 }
 
 /// What an output is compared with, and how closely it must match.
@@ -35,6 +37,8 @@ pub struct OutputCheck {
     pub expected: Option<ExpectedContents>,
     pub oracle: Option<OutputOracle>,
     pub tolerance: Tolerance,
+    /// How many texels, or values that are in no texel, may be beyond the tolerance.
+    pub outliers: usize,
     /// The number of values in one record, if `ignore_order` lets the records come in any order.
     pub unordered_width: Option<usize>,
 }
@@ -110,6 +114,11 @@ impl BenchArray {
     /// The number of values that are compared.
     pub fn value_count(&self) -> usize {
         self.members.as_ref().map_or(self.count, Members::count)
+    }
+
+    /// The number of consecutive values that count as one outlier.
+    pub fn values_in_a_texel(&self) -> usize {
+        if self.members.is_some() { 1 } else { self.channels() }
     }
 
     /// The type of the value at `index`, and its index if the array's bytes are read as elements of that
@@ -242,6 +251,7 @@ impl BenchArray {
             contents: fill.contents(element, count),
             fill,
             check: None,
+            stencil: None,
         }
     }
 }

@@ -14,10 +14,12 @@ mod images;
 mod multisampling;
 mod names;
 mod ordinary;
+mod outliers;
 mod pointers;
 mod profile;
 mod refusals;
 mod sampling;
+mod stencil;
 #[cfg(target_os = "linux")]
 mod survival;
 mod sweeps;

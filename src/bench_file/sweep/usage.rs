@@ -100,10 +100,13 @@ impl UsageFinder<'_> {
     fn in_data(&self, data: &DataSchema) -> ParameterNames {
         let mut names = self.in_keys([&data.count, &data.shape, &data.size, &data.mips, &data.layers]);
         names.extend(self.in_keys([&data.samples, &data.fill, &data.range, &data.seed]));
-        names.extend(self.in_keys([&data.tolerance, &data.relative_tolerance, &data.ignore_order]));
-        if let Some(path) = &data.file {
-            names.extend(names_in_paths([path]));
-        }
+        names.extend(self.in_keys([
+            &data.tolerance,
+            &data.relative_tolerance,
+            &data.outliers,
+            &data.ignore_order,
+        ]));
+        names.extend(names_in_paths([&data.file, &data.stencil_file].into_iter().flatten()));
         match data.expect_file() {
             Some(path) => names.extend(names_in_paths([path])),
             None => names.extend(self.in_keys([&data.expect])),
