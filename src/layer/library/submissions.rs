@@ -325,7 +325,7 @@ impl RunReporter {
             match *event {
                 DeviceEvent::Dispatch { row, .. } if !is_lost => _ = link::add(row, Counter::Timed, 1),
                 DeviceEvent::Draws { row, count, .. } if !is_lost => {
-                    _ = link::add(row, Counter::Timed, count)
+                    link::add(row, Counter::Timed, count);
                 }
                 _ => {}
             }
