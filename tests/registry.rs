@@ -7,7 +7,8 @@ use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
 /// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
-const OURS: [&str; 17] = [
+const OURS: [&str; 18] = [
+    "VK_EXT_depth_clip_control",
     "VK_EXT_primitive_topology_list_restart",
     "VK_EXT_robustness2",
     "VK_EXT_sampler_filter_minmax",
@@ -27,7 +28,7 @@ const OURS: [&str; 17] = [
     "VK_KHR_zero_initialize_workgroup_memory",
 ];
 /// The further extensions whose state a recorded pipeline may have. They are enabled only to replay an archive.
-const FOR_ARCHIVES: [&str; 50] = [
+const FOR_ARCHIVES: [&str; 49] = [
     "VK_EXT_4444_formats",
     "VK_EXT_attachment_feedback_loop_dynamic_state",
     "VK_EXT_attachment_feedback_loop_layout",
@@ -37,7 +38,6 @@ const FOR_ARCHIVES: [&str; 50] = [
     "VK_EXT_custom_border_color",
     "VK_EXT_depth_bias_control",
     "VK_EXT_depth_clamp_control",
-    "VK_EXT_depth_clip_control",
     "VK_EXT_depth_clip_enable",
     "VK_EXT_depth_range_unrestricted",
     "VK_EXT_descriptor_buffer",
