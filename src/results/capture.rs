@@ -45,7 +45,7 @@ pub struct Capture {
     pub timeline: Option<Timeline>,
     /// The list of variants that `--save` wrote.
     pub variants: Option<String>,
-    /// Each dispatch that `--lift` asked for.
+    /// Each call that `--lift` asked for.
     pub lifted: Vec<Lifted>,
 }
 
@@ -151,7 +151,7 @@ pub struct PassPart {
     pub cost: Cost,
 }
 
-/// A dispatch that `--lift` was asked to extract as a bench file, with the file or the reason why there is none.
+/// A dispatch or a draw that `--lift` was asked to extract as a bench file, with the file or the reason why there is none.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]

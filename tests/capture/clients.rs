@@ -89,8 +89,8 @@ fn a_webgpu_script_is_profiled_saved_and_lifted() {
     assert_eq!([&pass["pipelines"], &pass["timed_calls"]], [&json!(["shade", "tint"]), &json!(3)]);
     captured.ran("tint", 6);
 
-    // Dawn has a kernel of its own, which checks indirect counts.
-    assert_eq!(captured.list("lifted").len(), 6);
+    // Dawn has a kernel of its own, which checks indirect counts. Two of the lifts are draws.
+    assert_eq!(captured.list("lifted").len(), 8);
     for lifted in captured.list("lifted") {
         let is_ordered = lifted["notices"].to_string().contains("order of threads");
         assert_eq!(is_ordered, lifted["name"] == "list", "{lifted}");

@@ -16,11 +16,11 @@ pub struct CaptureArgs {
     /// Save every pipeline's SPIR-V modules in this folder, with a variants.toml for `stats` and `explain`
     #[arg(long, value_name = "DIR")]
     pub save: Option<PathBuf>,
-    /// Extract a dispatch and its data as the bench file DIR/NAME/bench.toml. NAME is a pipeline's first call, NAME#3 its
-    /// third, and `all` the first call of every pipeline. DIR is the --save folder, or else `captured`; may be repeated
+    /// Extract a dispatch or a draw, with its data, as the bench file DIR/NAME/bench.toml. NAME is a pipeline's costliest
+    /// call, NAME#3 its third, and `all` the first of every pipeline. DIR is that of --save, or `captured`. May be repeated
     #[arg(long, value_name = "NAME[#CALL]|all")]
     pub lift: Vec<String>,
-    /// The most data that --lift may copy, over all dispatches
+    /// The most data that --lift may copy, over all calls
     #[arg(long, value_name = "MIB", default_value_t = capture::Options::default().lift_limit)]
     pub lift_limit: u32,
     /// End a frame after each call of this pipeline, or at the end of each debug label with this text. Without it, a

@@ -1,4 +1,4 @@
-//! Profiles the pipelines of a running Vulkan program, and lifts its dispatches into bench files.
+//! Profiles the pipelines of a running Vulkan program, and lifts its dispatches and draws into bench files.
 //!
 //! ```no_run
 //! let mut options = vkarms::capture::Options::default();

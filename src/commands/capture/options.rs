@@ -16,12 +16,12 @@ pub struct Options {
     pub worker: Option<PathBuf>,
     /// A folder in which to save every pipeline's modules, with a `variants.toml` for `stats` and `explain`.
     pub save: Option<PathBuf>,
-    /// The dispatches to write as bench files, each as `NAME/bench.toml` under `save`, or else under `captured`.
+    /// The dispatches and draws to write as bench files, each as `NAME/bench.toml` under `save`, or else under `captured`.
     ///
-    /// `"blur"` means the first call of the pipeline `blur`, `"blur#20"` its twentieth call, and `"all"` the first
-    /// call of every compute pipeline.
+    /// `"blur"` means the costliest call of the pipeline `blur`, `"blur#20"` its twentieth call, and `"all"` the first
+    /// call of every pipeline.
     pub lift: Vec<String>,
-    /// The most data to lift for all dispatches together, in MiB.
+    /// The most data to lift for all calls together, in MiB.
     pub lift_limit: u32,
     /// The pipeline or debug label that ends a frame. With `None`, a present does.
     pub frame_ends_at: Option<String>,

@@ -8,10 +8,10 @@ use ash::khr::pipeline_executable_properties as statistics;
 use ash::vk;
 
 use super::abi::{LayerInstance, SetLoaderData, VoidFunction};
-use super::hooks::NextFunctions;
-use super::lifting::open_pass::RenderingFunctions;
+use super::lifting::graphics::RenderingFunctions;
 use super::link;
 use super::memory::MemoryPool;
+use super::next::NextFunctions;
 use super::properties::{DeviceProperties, QueueFamily};
 use super::state::DeviceState;
 use super::tracker::CommandTracker;
@@ -30,14 +30,16 @@ pub struct LayerDevice {
 }
 
 impl LayerDevice {
-    /// Loads the next layer's functions for a device that has just been created.
+    /// Loads the next layer's functions for a device that has just been created. `chain_hooks` is given a way to find
+    /// them by name.
     pub unsafe fn new(
         instance: Arc<LayerInstance>,
         handle: vk::Device,
         next_function: vk::PFN_vkGetDeviceProcAddr,
+        chain_hooks: impl FnOnce(&dyn Fn(&CStr) -> Option<VoidFunction>) -> NextFunctions,
     ) -> Self {
         let raw = ash::Device::load_with(|name| transmute(next_function(handle, name.as_ptr())), handle);
-        let next = NextFunctions::new(|name| {
+        let next = chain_hooks(&|name| {
             let function = next_function(handle, name.as_ptr());
             // Some layers give the device functions of an instance extension only through the instance. Asking the
             // instance for any other function, while a device is half created, can crash the loader.

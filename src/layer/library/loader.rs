@@ -162,7 +162,7 @@ unsafe extern "system" fn create_device(
 
     let result = (instance.raw.fp_v1_0().create_device)(physical, &changed, allocator, created);
     if result == vk::Result::SUCCESS {
-        let mut device = LayerDevice::new(instance, *created, next);
+        let mut device = LayerDevice::new(instance, *created, next, hooks::next_functions);
         device.tracker = guard(|| device.start_capture(description, given, set_loader_data));
         if let Some(tracker) = &mut device.tracker {
             let reset = has_host_reset

@@ -18,6 +18,7 @@ mod lifting;
 mod link;
 mod loader;
 mod memory;
+mod next;
 mod objects;
 mod pass_clock;
 mod pipelines;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use super::lifting::CopiedCall;
+use super::lifting::copied::CopiedCall;
 use super::memory::Lease;
 
 /// Host-visible memory that each run of a command buffer fills, and what the contents mean.

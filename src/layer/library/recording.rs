@@ -9,7 +9,7 @@ use std::sync::Arc;
 use ash::vk;
 
 use super::launch::Launch;
-use super::lifting::LiftRecording;
+use super::lifting::recorded::LiftRecording;
 use super::link;
 use super::memory::{BLOCK_QUERIES, Lease};
 use super::pass_clock::{PassClock, TIMESTAMP_STAGE};

@@ -7,8 +7,7 @@ use ash::vk;
 
 use super::abi::{LayerInstance, SetLoaderData};
 use super::lifting::descriptors::Descriptors;
-use super::lifting::graphics::GraphicsObjects;
-use super::lifting::open_pass::RenderingFunctions;
+use super::lifting::graphics::{GraphicsObjects, RenderingFunctions};
 use super::lifting::resources::TrackedResources;
 use super::memory::MemoryPool;
 use super::objects::Pipelines;

@@ -1,4 +1,4 @@
-//! The finding of `capture`: where a program's GPU time goes, and how many dispatches were lifted.
+//! The finding of `capture`: where a program's GPU time goes, and how many calls were lifted.
 
 use super::on_device;
 use super::stats::describe_limits;
@@ -17,11 +17,11 @@ struct TimedWork<'a> {
 pub fn finding(record: &Capture) -> String {
     let mut clauses = vec![describe_costliest(record)];
 
-    let written = record.lifted.iter().filter(|dispatch| dispatch.path.is_some()).count();
+    let written = record.lifted.iter().filter(|lifted| lifted.path.is_some()).count();
     match record.lifted.len() {
         0 => {}
-        1 if written == 1 => clauses.push("1 dispatch was lifted".into()),
-        requested => clauses.push(format!("{written} of {requested} dispatches were lifted")),
+        1 if written == 1 => clauses.push("1 call was lifted".into()),
+        requested => clauses.push(format!("{written} of {requested} calls were lifted")),
     }
 
     // The ending of a program that failed is among the summary's failures.

@@ -1,4 +1,4 @@
-//! The tables of `capture`: a program's pipelines by their cost, and the dispatches that were lifted into bench files.
+//! The tables of `capture`: a program's pipelines by their cost, and the calls that were lifted into bench files.
 
 use std::collections::HashSet;
 
@@ -214,27 +214,26 @@ fn notes(record: &Capture) -> Vec<String> {
     notes
 }
 
-/// Lists the bench files that were written, with notes on the dispatches that could not be lifted or need care.
+/// Lists the bench files that were written, with notes on the calls that could not be lifted or need care.
 fn lifted_table(record: &Capture) -> Table {
-    let written: Vec<_> = record.lifted.iter().filter(|dispatch| dispatch.path.is_some()).collect();
-    let mut table = Table::over("Lifted dispatches", &written);
-    table.column(ColumnRole::Name, "pipeline", |dispatch| &dispatch.name);
-    table.column(ColumnRole::Answer, ">call", |dispatch| Cell::count(Some(dispatch.call)));
-    table.column(ColumnRole::Answer, "bench file", |dispatch| dispatch.path.clone().unwrap_or_default());
+    let written: Vec<_> = record.lifted.iter().filter(|lifted| lifted.path.is_some()).collect();
+    let mut table = Table::over("Lifted calls", &written);
+    table.column(ColumnRole::Name, "pipeline", |lifted| &lifted.name);
+    table.column(ColumnRole::Answer, ">call", |lifted| Cell::count(Some(lifted.call)));
+    table.column(ColumnRole::Answer, "bench file", |lifted| lifted.path.clone().unwrap_or_default());
     let mut table = table.finish();
 
     let mut names_by_remark: IndexMap<String, IndexSet<&str>> = IndexMap::new();
-    for dispatch in &record.lifted {
-        let mut add_remark =
-            |remark: String| names_by_remark.entry(remark).or_default().insert(&dispatch.name);
-        if let Some(reason) = &dispatch.reason {
+    for lifted in &record.lifted {
+        let mut add_remark = |remark: String| names_by_remark.entry(remark).or_default().insert(&lifted.name);
+        if let Some(reason) = &lifted.reason {
             add_remark(format!("not lifted, since {reason}"));
         }
-        for notice in &dispatch.notices {
+        for notice in &lifted.notices {
             add_remark(notice.clone());
         }
     }
-    // These lists are never cut short, since the user has to know every dispatch that is affected.
+    // These lists are never cut short, since the user has to know every call that is affected.
     for (remark, names) in names_by_remark {
         table.notes.push(format!("{}: {remark}.", joined(names, ", ")));
     }

@@ -60,7 +60,7 @@ impl Session {
         let folder = options.save.clone().unwrap_or(DEFAULT_FOLDER.into());
         let limit = u64::from(options.lift_limit) * files::MIB;
         let launcher = Launcher::new(options.worker.clone(), None)?;
-        let lifter = Lifter::new(&options.lift, folder.clone(), limit, scratch, launcher)?;
+        let lifter = Lifter::new(&options.lift, folder.clone(), limit, launcher)?;
         if options.save.is_some() || !options.lift.is_empty() {
             OutputFolder::open(&folder)?.check_writable()?;
         }

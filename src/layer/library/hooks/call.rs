@@ -4,7 +4,7 @@ use std::ffi::c_void;
 
 use ash::vk::{self, Handle};
 
-use super::super::lifting::LiftRecording;
+use super::super::lifting::recorded::LiftRecording;
 use super::super::recording::Recording;
 use super::super::state::DeviceState;
 use super::super::support::guard;
@@ -13,18 +13,10 @@ use super::super::tracker::CommandTracker;
 /// A function's name with a NUL after it, and its address.
 pub type Hook = (&'static str, *const ());
 
-/// A function may have a hook at each level. Lifting's hook then runs first, and passes the call on to timing's. So
-/// the copies around a dispatch are not part of its time.
-#[derive(Clone, Copy, PartialEq)]
-pub enum HookLevel {
-    Lifting,
-    Timing,
-}
-
 /// A `VkAllocationCallbacks` that the layer only passes on.
 pub type Allocator = *const c_void;
 
-/// Declares the constant `HOOKS`, a list of [`Hook`]s at the [`HookLevel`] of the module's constant `LEVEL`. An entry
+/// Declares the constant `HOOKS`, a list of [`Hook`]s at the level of the module's constant `LEVEL`. An entry
 /// looks like this:
 ///
 /// ```text

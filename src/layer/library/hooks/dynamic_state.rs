@@ -3,8 +3,9 @@
 use ash::vk::{self, CommandBuffer, DynamicState as State, StencilFaceFlags as Faces};
 
 use super::super::lifting::pipeline_state::{binding_layout, equation_numbers, viewport_numbers};
+use super::super::next::HookLevel;
 use super::super::support::slice;
-use super::call::{HookCall, HookLevel, hooks};
+use super::call::{HookCall, hooks};
 use crate::layer::render_state::{RenderState, StencilSettings, TargetSettings, VertexAttributeLayout};
 
 const LEVEL: HookLevel = HookLevel::Lifting;
@@ -198,7 +199,7 @@ fn set_viewport<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, vi
 fn set_scissor<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, scissors: &[vk::Rect2D]) {
     match scissors.first() {
         Some(&scissor) => {
-            set(call, commands, State::SCISSOR, move |state| state.raster.scissor = scissor.into())
+            set(call, commands, State::SCISSOR, move |state| state.raster.scissor = scissor.into());
         }
         None => (call.forward)(),
     }

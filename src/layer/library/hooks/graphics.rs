@@ -6,8 +6,9 @@ use ash::vk::{self, Buffer, CommandBuffer, Device, QueryPool};
 
 use super::super::lifting::drawing::{BoundRange, DrawingState};
 use super::super::lifting::open_pass::{RenderingAttachments, ResumablePass};
+use super::super::next::HookLevel;
 use super::super::support::{guard, lock, slice};
-use super::call::{Allocator, HookCall, HookLevel, hooks, on_success};
+use super::call::{Allocator, HookCall, hooks, on_success};
 use crate::layer::refusal::PassObstacle;
 
 const LEVEL: HookLevel = HookLevel::Lifting;

@@ -5,12 +5,14 @@ use std::ffi::c_void;
 use ash::vk::{self, Buffer, CommandBuffer};
 
 use super::super::launch::{IndirectInfo, Launch};
+use super::super::lifting::calls;
 use super::super::lifting::drawing::DrawCommand;
-use super::super::lifting::{self, Snapshot};
+use super::super::lifting::snapshot::Snapshot;
+use super::super::next::HookLevel;
 use super::super::recording::Recording;
 use super::super::state::DeviceState;
 use super::super::support::guard;
-use super::call::{HookCall, HookLevel, hooks};
+use super::call::{HookCall, hooks};
 use crate::layer::lifting::DrawCounts;
 
 /// A struct that the layer does not read.
@@ -105,13 +107,13 @@ fn if_single(count: u32, only: impl FnOnce() -> DrawCommand) -> DrawCommand {
 }
 
 unsafe fn dispatch<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, launch: Launch) {
-    let before = |state: &_, recording: &mut _| lifting::before_dispatch(state, recording, launch);
-    with_copies(call, commands, before, lifting::after_dispatch);
+    let before = |state: &_, recording: &mut _| calls::before_dispatch(state, recording, launch);
+    with_copies(call, commands, before, calls::after_dispatch);
 }
 
 unsafe fn draw<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, command: DrawCommand) {
-    let before = |state: &_, recording: &mut _| lifting::before_draw(state, recording, command);
-    with_copies(call, commands, before, lifting::after_draw);
+    let before = |state: &_, recording: &mut _| calls::before_draw(state, recording, command);
+    with_copies(call, commands, before, calls::after_draw);
 }
 
 /// Passes a call on. If `before` has recorded copies of its inputs, `after` then records those of its outputs.

@@ -11,9 +11,10 @@ use super::super::lifting::descriptors::Descriptors;
 use super::super::lifting::keep_alive::KeepAlive;
 use super::super::lifting::resources::{TexelView, copyable_buffer};
 use super::super::lifting::samples::SetBind;
+use super::super::next::HookLevel;
 use super::super::recording::Recording;
 use super::super::support::{guard, lock, slice};
-use super::call::{Allocator, HookCall, HookLevel, hooks, on_success};
+use super::call::{Allocator, HookCall, hooks, on_success};
 
 const LEVEL: HookLevel = HookLevel::Lifting;
 
@@ -268,7 +269,7 @@ fn bind_sets<N>(
 ) {
     if stages.contains(vk::ShaderStageFlags::COMPUTE) {
         let remember = |recording: &mut Recording| {
-            recording.lifting.get_or_insert_default().compute_binds.add(given.clone())
+            recording.lifting.get_or_insert_default().compute_binds.add(given.clone());
         };
         guard(|| call.tracker.record(commands, remember));
     }

@@ -7,41 +7,31 @@ mod lifted_calls;
 mod lifting;
 mod timing;
 
-use std::collections::HashMap;
 use std::ffi::CStr;
 
-use self::call::{Hook, HookLevel};
+use self::call::Hook;
 use super::abi::VoidFunction;
 use super::link;
+use super::next::{HookLevel, NextFunctions};
 use super::support::guard;
 
 const LIFTING: [&[Hook]; 4] = [lifting::HOOKS, graphics::HOOKS, dynamic_state::HOOKS, lifted_calls::HOOKS];
 
-/// The function that each hook passes its call on to, by the hook's level and name.
-#[derive(Default)]
-pub struct NextFunctions([HashMap<&'static str, VoidFunction>; 2]);
-
-impl NextFunctions {
-    /// `find` gives the next layer's function of a name.
-    pub fn new(find: impl Fn(&CStr) -> Option<VoidFunction>) -> Self {
-        let mut next = Self::default();
-        for level in [HookLevel::Lifting, HookLevel::Timing] {
-            for (name, _) in of_level(level) {
-                let (Ok(text), Some(of_next_layer)) = (name.to_str(), find(name)) else { continue };
-                let inner = of_level(HookLevel::Timing).find(|(inner, _)| *inner == name);
-                let function = match inner {
-                    Some((_, timing)) if level == HookLevel::Lifting => timing,
-                    _ => of_next_layer,
-                };
-                next.0[level as usize].insert(text, function);
-            }
+/// Works out where each hook passes its call on to. `find` gives the next layer's function of a name.
+pub fn next_functions(find: &dyn Fn(&CStr) -> Option<VoidFunction>) -> NextFunctions {
+    let mut next = NextFunctions::default();
+    for level in [HookLevel::Lifting, HookLevel::Timing] {
+        for (name, _) in of_level(level) {
+            let (Ok(text), Some(of_next_layer)) = (name.to_str(), find(name)) else { continue };
+            let inner = of_level(HookLevel::Timing).find(|(inner, _)| *inner == name);
+            let function = match inner {
+                Some((_, timing)) if level == HookLevel::Lifting => timing,
+                _ => of_next_layer,
+            };
+            next.insert(level, text, function);
         }
-        next
     }
-
-    fn get(&self, level: HookLevel, name: &str) -> Option<VoidFunction> {
-        self.0[level as usize].get(name).copied()
-    }
+    next
 }
 
 /// The name and address of each hook of a level that this capture needs. There are none if no command is listening.

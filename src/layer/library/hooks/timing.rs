@@ -6,12 +6,13 @@ use std::sync::Arc;
 use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
 
 use super::super::launch::{IndirectInfo, Launch};
+use super::super::next::HookLevel;
 use super::super::recording::PassStart;
 use super::super::state::DeviceState;
 use super::super::support::{guard, lock, slice, text};
 use super::super::tracker::CommandTracker;
 use super::super::{chain, link};
-use super::call::{Allocator, HookCall, HookLevel, hooks, object_type};
+use super::call::{Allocator, HookCall, hooks, object_type};
 use crate::layer::events::{DeviceEvent, LabelPlace};
 
 const LEVEL: HookLevel = HookLevel::Timing;

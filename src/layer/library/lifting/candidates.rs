@@ -33,7 +33,7 @@ pub struct LiftCandidates {
 }
 
 /// A call that is to get copies.
-pub struct Candidate {
+pub struct CandidateCall {
     /// Its position among its row's calls in the command buffer, from 1.
     pub position: u64,
     pub claim: Option<SizeClaim>,
@@ -81,7 +81,7 @@ impl LiftCandidates {
         order: &LiftOrder,
         size: CallSize,
         is_reusable: bool,
-    ) -> Option<Candidate> {
+    ) -> Option<CandidateCall> {
         let position = self.counts.entry(row).or_default();
         *position += 1;
         let position = *position;
@@ -97,7 +97,7 @@ impl LiftCandidates {
         };
         let has_room = may_be_wanted || memory.has_spare_room();
         let claim = if has_room { SizeClaim::take(row, size, order.sizes) } else { None };
-        (may_be_wanted || claim.is_some()).then_some(Candidate { position, claim })
+        (may_be_wanted || claim.is_some()).then_some(CandidateCall { position, claim })
     }
 
     /// How many calls of a row have been counted.

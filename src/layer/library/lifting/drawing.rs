@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::open_pass::{PassTarget, ResumablePass};
-use super::pipeline_state::PipelineSettings;
+use super::graphics::{PassTarget, PipelineSettings};
+use super::open_pass::ResumablePass;
 use super::resources::TrackedResources;
 use crate::layer::lifting::{
     DescriptorContents, DrawArguments, DrawCounts, DrawDescription, ImageViewDescription, IndexSpan,

@@ -5,15 +5,9 @@ use ash::vk;
 use super::super::chain;
 use super::super::state::DeviceState;
 use super::super::support::{lock, slice};
-use super::graphics::{check_chain, storing};
+use super::graphics::PassTarget;
+use super::render_passes::{check_chain, storing};
 use crate::layer::refusal::PassObstacle;
-
-/// An attachment's view, and the layout that its image has while the pass is interrupted.
-#[derive(Clone, Copy)]
-pub struct PassTarget {
-    pub view: vk::ImageView,
-    pub layout: vk::ImageLayout,
-}
 
 /// A render pass that has begun, and that can be interrupted.
 pub struct ResumablePass {
@@ -73,13 +67,6 @@ impl RenderingAttachments {
             .depth_attachment(&self.depth)
             .stencil_attachment(&self.stencil)
     }
-}
-
-/// The functions of dynamic rendering, from the extension or else from Vulkan 1.3.
-#[derive(Clone, Copy)]
-pub struct RenderingFunctions {
-    pub begin: vk::PFN_vkCmdBeginRendering,
-    pub end: vk::PFN_vkCmdEndRendering,
 }
 
 impl ResumablePass {

@@ -3,39 +3,40 @@
 //! Vulkan ignores many of a create info's pointers in some cases, and they may then point anywhere. So each is followed
 //! only where the specification requires it to be valid.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::ffi::c_void;
 
-use ash::vk::{self, DynamicState, GraphicsPipelineLibraryFlagsEXT as Parts};
+use ash::vk::{self, DynamicState, GraphicsPipelineLibraryFlagsEXT as Parts, Handle};
 
 use super::super::chain;
 use super::super::pipelines::flags;
-use super::super::support::slice;
-use super::graphics::GraphicsObjects;
+use super::super::state::DeviceState;
+use super::super::support::{lock, slice};
+use super::graphics::{AttachmentKinds, GraphicsObjects, PipelineSettings};
 use crate::layer::render_state::{
     DepthSettings, InputSettings, OutputSettings, RasterSettings, RenderState, StencilSettings,
     TargetSettings, VertexAttributeLayout, VertexBindingLayout,
 };
 
-/// The state of a graphics pipeline or of a library.
-#[derive(Default)]
-pub struct PipelineSettings {
-    pub fixed: RenderState,
-    /// The state that the command buffer sets. A viewport or scissor that comes with a count is listed as a plain one.
-    pub dynamic: HashSet<DynamicState>,
-    /// The parts of `fixed` that it has.
-    parts: Parts,
-}
-
-/// Which kinds of attachment a pipeline draws into.
-#[derive(Clone, Copy, Default)]
-pub struct AttachmentKinds {
-    pub colour: bool,
-    pub depth_or_stencil: bool,
+impl DeviceState {
+    /// Notes the state of the graphics pipelines that a call has created. Those that it failed to create are null.
+    pub unsafe fn add_graphics_pipelines(
+        &self,
+        infos: &[vk::GraphicsPipelineCreateInfo],
+        created: *const vk::Pipeline,
+    ) {
+        let mut objects = lock(&self.graphics);
+        for (info, &pipeline) in infos.iter().zip(slice(created, infos.len())) {
+            if !pipeline.is_null() {
+                let settings = PipelineSettings::read(info, &objects);
+                objects.pipelines.insert(pipeline, settings.into());
+            }
+        }
+    }
 }
 
 impl PipelineSettings {
-    pub unsafe fn read(info: &vk::GraphicsPipelineCreateInfo, objects: &GraphicsObjects) -> Self {
+    unsafe fn read(info: &vk::GraphicsPipelineCreateInfo, objects: &GraphicsObjects) -> Self {
         let mut settings = Self::default();
         let linked = chain::find::<vk::PipelineLibraryCreateInfoKHR>(info.p_next);
         let libraries = linked.map_or(&[][..], |linked| slice(linked.p_libraries, linked.library_count));

@@ -6,9 +6,8 @@ use std::sync::Arc;
 use ash::vk::{self, Handle};
 
 use super::super::chain::{self, ChainCopy};
+use super::graphics::PassTarget;
 use super::keep_alive::{HeldHandle, HeldObjects, KeepAlive};
-use super::open_pass::PassTarget;
-use super::usage::reading_usage;
 use crate::layer::lifting::{BufferSpan, ImageViewDescription, SamplerDescription};
 use crate::layer::refusal::{LayerRefusal, LiftObstacle};
 
@@ -78,6 +77,15 @@ pub unsafe fn copyable_buffer<'a>(
         });
     }
     info
+}
+
+/// The usage with which the layer reads an image that has this many samples.
+pub fn reading_usage(samples: vk::SampleCountFlags) -> vk::ImageUsageFlags {
+    if samples == vk::SampleCountFlags::TYPE_1 {
+        vk::ImageUsageFlags::TRANSFER_SRC
+    } else {
+        vk::ImageUsageFlags::SAMPLED
+    }
 }
 
 impl TrackedResources {

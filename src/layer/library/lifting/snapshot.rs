@@ -10,12 +10,13 @@ use super::super::readback::{Readback, ReadbackKind};
 use super::super::state::DeviceState;
 use super::super::support::lock;
 use super::bindings::Bindings;
-use super::candidates::{Candidate, SizeClaim};
+use super::candidates::CandidateCall;
+use super::copied::CopiedCall;
 use super::keep_alive::KeepAlive;
 use super::samples::{ComputeBinds, SampleReader};
 use super::transfers::record_transfers;
 use crate::layer::lifting::{CallDescription, CopyPlan, LiftOrder, LiftRequest, Transfer};
-use crate::layer::protocol::{Counter, LayerRequest};
+use crate::layer::protocol::LayerRequest;
 use crate::layer::refusal::LayerRefusal;
 
 /// The copies around one call, from when they are planned until all have been recorded.
@@ -25,17 +26,6 @@ pub struct Snapshot {
     plan: CopyPlan,
     lease: Lease,
     compute_binds: ComputeBinds,
-}
-
-/// A call that has copies around it.
-pub struct CopiedCall {
-    description: CallDescription,
-    /// The numbers of its row's wanted calls.
-    wanted: Vec<u64>,
-    claim: Option<SizeClaim>,
-    readers: Vec<SampleReader>,
-    /// The program's objects that must outlive the copies.
-    _kept_alive: Vec<Arc<KeepAlive>>,
 }
 
 impl Snapshot {
@@ -48,10 +38,10 @@ impl Snapshot {
         compute_binds: &ComputeBinds,
         row: u32,
         order: &LiftOrder,
-        candidate: Candidate,
+        candidate: CandidateCall,
         description: Result<CallDescription, LayerRefusal>,
     ) -> Option<Self> {
-        let Candidate { position, claim } = candidate;
+        let CandidateCall { position, claim } = candidate;
         let prepare = |description: CallDescription| {
             let request = LayerRequest::Lift(LiftRequest::Plan(description.clone().into()));
             let Some(plan) = link::ask::<CopyPlan>(&request, &[]) else { return Ok(None) };
@@ -115,26 +105,6 @@ unsafe fn sample_readers(
         readers.push(SampleReader::new(state, samples, lease).ok_or(LayerRefusal::SamplesUnreadable)?);
     }
     Ok(readers)
-}
-
-impl CopiedCall {
-    pub fn row(&self) -> u32 {
-        self.description.row
-    }
-
-    /// The number that the call gets in the run of its command buffer that is about to be counted, if the command
-    /// wants the copies of that run. `position` is its position among its row's calls in the command buffer.
-    pub fn number_if_wanted(&self, position: u64) -> Option<u64> {
-        let number = link::read(self.row(), Counter::Calls) + position;
-        let is_first_of_its_size = self.claim.as_ref().is_some_and(SizeClaim::spend);
-        (is_first_of_its_size || self.wanted.contains(&number)).then_some(number)
-    }
-
-    /// Sends the command the bytes that were copied when the call ran with this number.
-    pub fn send(&self, number: u64, bytes: &[u8]) {
-        let request = LiftRequest::Copied { description: self.description.clone().into(), call: number };
-        link::tell(&LayerRequest::Lift(request), bytes);
-    }
 }
 
 /// Keeps the copied buffers alive, if the program might destroy one that its shader turns out not to use.

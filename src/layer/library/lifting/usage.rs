@@ -5,15 +5,7 @@ use ash::vk::{self, ImageUsageFlags};
 use super::super::chain;
 use super::super::state::DeviceState;
 use super::super::support::slice;
-
-/// The usage with which the layer reads an image that has this many samples.
-pub fn reading_usage(samples: vk::SampleCountFlags) -> ImageUsageFlags {
-    if samples == vk::SampleCountFlags::TYPE_1 {
-        ImageUsageFlags::TRANSFER_SRC
-    } else {
-        ImageUsageFlags::SAMPLED
-    }
-}
+use super::resources::reading_usage;
 
 impl DeviceState {
     /// Takes `TRANSIENT_ATTACHMENT` out of a usage, since it allows no reading, unless the device can make use of it.

@@ -4,12 +4,13 @@
 //! by one, so of those the one that changes the most of its targets is kept.
 
 use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::io::Write;
+use std::os::unix::fs::FileExt;
 
 use super::refusal::LiftRefusal;
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::results::CallShape;
-use crate::{Error, saving};
 
 /// The most shapes of a compute pipeline whose first calls are copied.
 pub const DISPATCH_SIZES: usize = 64;
@@ -18,19 +19,18 @@ pub const DRAW_SIZES: usize = 16;
 /// How many of a graphics pipeline's first calls are copied too, since one mesh may be drawn in and out of view.
 pub const FIRST_DRAWS: u64 = 8;
 
-/// A call whose copies are in a temporary file.
+/// A call whose copies are in a temporary file with no name.
 pub struct HeldCall {
     pub number: u64,
     pub description: CallDescription,
     /// How many bytes of its outputs it changed.
     changed: usize,
-    path: PathBuf,
+    file: File,
     bytes: u64,
 }
 
 /// The held calls of each row.
 pub struct HeldCalls {
-    folder: PathBuf,
     /// The most bytes to hold.
     limit: u64,
     calls: HashMap<u32, Vec<HeldCall>>,
@@ -38,9 +38,9 @@ pub struct HeldCalls {
 
 impl HeldCall {
     pub fn copied(&self) -> Result<Vec<u8>, LiftRefusal> {
-        std::fs::read(&self.path)
-            .map_err(Error::io(&self.path))
-            .map_err(LiftRefusal::Unwritable)
+        let mut copied = vec![0; self.bytes as usize];
+        self.file.read_exact_at(&mut copied, 0).map_err(LiftRefusal::NotHeld)?;
+        Ok(copied)
     }
 
     fn has_shape(&self, shape: &CallShape) -> bool {
@@ -52,9 +52,8 @@ impl HeldCall {
 }
 
 impl HeldCalls {
-    /// `folder` is a temporary one.
-    pub fn new(folder: &Path, limit: u64) -> Self {
-        Self { folder: folder.into(), limit, calls: HashMap::new() }
+    pub fn new(limit: u64) -> Self {
+        Self { limit, calls: HashMap::new() }
     }
 
     /// Holds a call that can be lifted, if it may turn out to be the choice.
@@ -74,17 +73,17 @@ impl HeldCalls {
         {
             return Ok(());
         }
-        if is_draw && let Some(beaten) = rivals.pop() {
-            _ = std::fs::remove_file(beaten.path);
+        if is_draw {
+            rivals.clear();
         }
 
         let bytes = copied.len() as u64;
         if self.calls.values().flatten().map(|call| call.bytes).sum::<u64>() + bytes > self.limit {
             return Err(LiftRefusal::OverLimit { bytes, limit: self.limit });
         }
-        let path = self.folder.join(format!("{row}-{number}.copied"));
-        saving::create(&path, copied).map_err(LiftRefusal::Unwritable)?;
-        let held = HeldCall { number, description: description.clone(), changed, path, bytes };
+        let mut file = tempfile::tempfile().map_err(LiftRefusal::NotHeld)?;
+        file.write_all(copied).map_err(LiftRefusal::NotHeld)?;
+        let held = HeldCall { number, description: description.clone(), changed, file, bytes };
         self.calls.entry(row).or_default().push(held);
         Ok(())
     }

@@ -10,10 +10,10 @@ use super::buffers::BufferElement;
 use super::folder::BENCH;
 use super::layout::LiftLayout;
 use super::members::MemberList;
+use super::pass;
 use super::refusal::LiftRefusal;
 use super::shaders::LiftedStages;
 use super::source::SourceArm;
-use super::{FinishedCall, pass};
 use crate::layer::lifting::{CallDescription, CallWork, GroupCount};
 use crate::plan::Sampler;
 use crate::table::printable;
@@ -23,6 +23,17 @@ const ORDER_NOTICE: &str = "its atomics can make its output depend on the order 
                             give the output `ignore_order` or a `tolerance`";
 const UNCHANGED_NOTICE: &str =
     "it left its outputs as they were, so an arm that does nothing would pass; lift another call";
+
+/// A call that has run, with the bytes of its copies.
+#[derive(Clone, Copy)]
+pub struct FinishedCall<'a> {
+    /// The name of its pipeline.
+    pub name: &'a str,
+    /// Its number among that pipeline's calls.
+    pub number: u64,
+    pub description: &'a CallDescription,
+    pub copied: &'a [u8],
+}
 
 /// The contents of a lift's files, ready to be written.
 pub struct LiftedFiles<'a> {
@@ -256,12 +267,11 @@ fn bench_flags(stages: &LiftedStages, call: &CallDescription) -> String {
 
 /// A dispatch's workgroup counts. Those of an indirect dispatch are read from the copies.
 fn group_counts(call: &CallDescription, layout: &LiftLayout, copied: &[u8]) -> Result<[u32; 3], LiftRefusal> {
-    let groups = match call.work {
-        CallWork::Dispatch(GroupCount::Groups(groups)) => groups,
-        _ => {
-            let words = &copied[layout.counts_at.clone().unwrap_or_default()];
-            bytemuck::try_pod_read_unaligned(words).unwrap_or_default()
-        }
+    let groups = if let CallWork::Dispatch(GroupCount::Groups(groups)) = call.work {
+        groups
+    } else {
+        bytemuck::try_pod_read_unaligned(&copied[layout.counts_at.clone().unwrap_or_default()])
+            .unwrap_or_default()
     };
     if groups.contains(&0) { Err(LiftRefusal::NoWorkgroups) } else { Ok(groups) }
 }

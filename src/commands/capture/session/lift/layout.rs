@@ -11,7 +11,8 @@ use toml::Table;
 
 use super::buffers::{self, BufferUse, LiftedBuffer};
 use super::draw::geometry::LiftedGeometry;
-use super::draw::{self, DrawTargets, LiftedDraw};
+use super::draw::targets::DrawTargets;
+use super::draw::{self, LiftedDraw};
 use super::images::{self, LiftedImage};
 use super::members::MemberList;
 use super::planner::CopyPlanner;

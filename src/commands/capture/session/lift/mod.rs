@@ -26,10 +26,10 @@ mod source_files;
 mod wanted;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use self::choice::{DISPATCH_SIZES, DRAW_SIZES, FIRST_DRAWS, HeldCalls};
-use self::file::LiftedFiles;
+use self::file::{FinishedCall, LiftedFiles};
 use self::layout::LiftLayout;
 use self::refusal::LiftRefusal;
 use self::shaders::{LiftedStages, is_compute};
@@ -65,26 +65,9 @@ pub struct Lifter {
     launcher: Launcher,
 }
 
-/// A call that has run, with the bytes of its copies.
-#[derive(Clone, Copy)]
-struct FinishedCall<'a> {
-    /// The name of its pipeline.
-    name: &'a str,
-    /// Its number among that pipeline's calls.
-    number: u64,
-    description: &'a CallDescription,
-    copied: &'a [u8],
-}
-
 impl Lifter {
-    /// `wanted` holds the values of `--lift`, and `limit` is in bytes. `scratch` is a temporary folder.
-    pub fn new(
-        wanted: &[String],
-        folder: PathBuf,
-        limit: u64,
-        scratch: &Path,
-        launcher: Launcher,
-    ) -> Result<Self> {
+    /// `wanted` holds the values of `--lift`, and `limit` is in bytes.
+    pub fn new(wanted: &[String], folder: PathBuf, limit: u64, launcher: Launcher) -> Result<Self> {
         // `--save` writes into the same folder, so no lift may take its names.
         let mut folder_names = FileNames::default();
         folder_names.take(save::MODULES);
@@ -94,7 +77,7 @@ impl Lifter {
             folder,
             limit,
             written: 0,
-            held: HeldCalls::new(scratch, limit),
+            held: HeldCalls::new(limit),
             done: BTreeMap::new(),
             unwritten: BTreeSet::new(),
             refusals: HashMap::new(),

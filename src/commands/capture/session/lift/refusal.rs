@@ -45,6 +45,8 @@ pub enum LiftRefusal {
         if .bytes <= .limit { "lift it alone, or " } else { "" }
     )]
     OverLimit { bytes: u64, limit: u64 },
+    #[error("its data could not be kept in TMPDIR ({0}); make room there, or give the number of a call")]
+    NotHeld(std::io::Error),
     #[error("its files could not be written ({0})")]
     Unwritable(Error),
 }

@@ -8,7 +8,7 @@ use super::super::super::writing::{scalar, table};
 use super::super::refusal::DrawObstacle;
 use super::super::samplers::COMPARISONS;
 use super::super::shaders::LiftedStages;
-use super::DrawTargets;
+use super::targets::DrawTargets;
 use crate::layer::lifting::{DrawDescription, ImageViewDescription};
 use crate::layer::render_state::{
     OutputSettings, PixelRectangle, RenderState, StencilSettings, TargetSettings,
