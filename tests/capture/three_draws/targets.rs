@@ -98,8 +98,8 @@ fn texture(gpu: &Gpu) -> vk::DescriptorImageInfo {
             let range = [image.range.base_mip_level(level).level_count(1)];
             let colour = vk::ClearColorValue { float32 };
             unsafe {
-                gpu.device;
-                    .cmd_clear_color_image(commands, image.raw, ImageLayout::GENERAL, &colour, &range)
+                gpu.device
+                    .cmd_clear_color_image(commands, image.raw, ImageLayout::GENERAL, &colour, &range);
             };
         }
         gpu.barrier(commands, &[image.transition(ImageLayout::GENERAL, image_layout)]);
@@ -224,13 +224,13 @@ impl SceneTargets {
         let colours = [colour];
         let info = vk::RenderingInfo::default().render_area(SIZE.into()).layer_count(1);
         unsafe {
-            gpu.device.cmd_begin_rendering(;
+            gpu.device.cmd_begin_rendering(
                 commands,
                 &info
                     .color_attachments(&colours)
                     .depth_attachment(&depth)
                     .stencil_attachment(&depth),
-            )
+            );
         };
     }
 
