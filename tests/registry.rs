@@ -7,9 +7,10 @@ use roxmltree::{Document, Node};
 use serde_json::{Value, json};
 
 /// The extensions that the runtime needs, or that change what a shader may do with no word of it in the SPIR-V.
-const OURS: [&str; 18] = [
+const OURS: [&str; 19] = [
     "VK_EXT_depth_clip_control",
     "VK_EXT_primitive_topology_list_restart",
+    "VK_EXT_provoking_vertex",
     "VK_EXT_robustness2",
     "VK_EXT_sampler_filter_minmax",
     "VK_EXT_scalar_block_layout",
@@ -28,7 +29,7 @@ const OURS: [&str; 18] = [
     "VK_KHR_zero_initialize_workgroup_memory",
 ];
 /// The further extensions whose state a recorded pipeline may have. They are enabled only to replay an archive.
-const FOR_ARCHIVES: [&str; 49] = [
+const FOR_ARCHIVES: [&str; 48] = [
     "VK_EXT_4444_formats",
     "VK_EXT_attachment_feedback_loop_dynamic_state",
     "VK_EXT_attachment_feedback_loop_layout",
@@ -60,7 +61,6 @@ const FOR_ARCHIVES: [&str; 49] = [
     "VK_EXT_pipeline_library_group_handles",
     "VK_EXT_pipeline_robustness",
     "VK_EXT_primitives_generated_query",
-    "VK_EXT_provoking_vertex",
     "VK_EXT_rasterization_order_attachment_access",
     "VK_EXT_sample_locations",
     "VK_EXT_shader_object",

@@ -53,7 +53,9 @@ pub fn suggest(
     let large = errors.count_beyond(small);
     let budget =
         (2 * large + drawn / DRAWN_PER_SPARE_OUTLIER).min(changes.count_beyond(small) / UNDRAWN_MARGIN);
-    let needed = errors.0.get(budget.max(large)).copied().unwrap_or(0.0);
+    // An outlier may be wrong by any amount, so an error of one step goes under the tolerance however rare it is.
+    let beyond_one_step = errors.count_beyond(coarsest_step(array, wanted));
+    let needed = errors.0.get(budget.max(large).min(beyond_one_step)).copied().unwrap_or(0.0);
     let keys = WrittenTolerance::at_least(needed, array)
         .map(|tolerance| SuggestedKeys { outliers: errors.count_beyond(tolerance.value), tolerance });
 
@@ -213,6 +215,11 @@ mod tests {
         assert_eq!(
             keys(|at| if at == 0 { 220 } else { 201 }).unwrap(),
             "tolerance = \"1 / 255\", outliers = 1"
+        );
+
+        assert_eq!(
+            keys(|at| if at == 0 { 201 } else { 200 }).unwrap(),
+            "tolerance = \"1 / 255\", outliers = 0"
         );
 
         // Nothing drawn, a third left out, and all of it too dark.

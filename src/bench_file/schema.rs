@@ -165,6 +165,7 @@ shader_table! {
         pub indices: Option<SpannedValue>,
         pub topology: Option<Topology>,
         pub primitive_restart: Option<bool>,
+        pub flat_from_last: Option<bool>,
         pub polygon: Option<PolygonMode>,
         pub line_width: Option<SpannedValue>,
         pub cull: Option<Cull>,

@@ -155,6 +155,7 @@ fn geometry_conflict(pass: &Pass) -> Option<&'static str> {
         pass.first_vertex.is_some() || pass.base_vertex.is_some() || pass.first_instance.is_some();
     let has_primitive_keys = pass.topology.is_some()
         || pass.primitive_restart.is_some()
+        || pass.flat_from_last.is_some()
         || pass.polygon.is_some()
         || pass.line_width.is_some()
         || pass.cull.is_some()

@@ -101,6 +101,7 @@ fn draw_exemption(draft: &Draft, draw: &Draw, raster: &RasterState) -> Option<&'
         (sizes.is_empty(), "draws into no image"),
         (sizes.len() > 1, "draws into images of different sizes"),
         (raster.negative_z, "has z from -1"),
+        (raster.flat_from_last, "takes flat values from the last vertex"),
         (near > far, "has a viewport whose depths are reversed"),
         (raster.topology == Topology::TriangleFan, "draws a fan"),
         (restart_differs, "sets `primitive_restart` against its topology"),

@@ -25,8 +25,8 @@ pub enum LayerRefusal {
     NotOneDraw,
     /// A buffer has to be kept alive for the copies, but is sparse, imported from the host, or already without memory.
     MemoryCannotBeKept,
-    /// Reading a multisampled image would displace descriptors that the layer cannot bind again.
-    ComputeDescriptorsInUse,
+    /// Reading a multisampled image would displace what the layer cannot bind again, or count in a query.
+    ComputeStateInUse,
     /// The device cannot run the shader that reads a multisampled image.
     SamplesUnreadable,
     /// The layer could not get memory for the copies.
@@ -48,8 +48,8 @@ impl Display for LayerRefusal {
             Self::MemoryCannotBeKept => f.write_str(
                 "the program may take away the memory of a buffer that its shader does not have to use",
             ),
-            Self::ComputeDescriptorsInUse => f.write_str(
-                "reading its multisampled images would displace descriptors that the program has pushed for dispatches",
+            Self::ComputeStateInUse => f.write_str(
+                "reading its multisampled images takes a dispatch, which would disturb the program's own dispatches or queries",
             ),
             Self::SamplesUnreadable => {
                 f.write_str("the device cannot read so large a multisampled image; try a smaller window")
@@ -107,6 +107,7 @@ pub enum LiftObstacle {
     Unwritten,
     /// The layer did not see the handle being created.
     UnknownHandle,
+    UnfollowedIndices,
     UpdateAfterBind,
     PartlyBoundArray,
     PartlyBoundImage,
@@ -129,6 +130,7 @@ impl Display for LiftObstacle {
         f.write_str(match self {
             Self::Unwritten => "has nothing in it that a bench file can declare",
             Self::UnknownHandle => "is null, or something that the program did not create itself",
+            Self::UnfollowedIndices => "is bound by its address, or has an index of restart of its own",
             Self::UpdateAfterBind => "may be updated after it is bound, so what it will hold is not known",
             Self::PartlyBoundArray => "is a partly bound array, of which only the shader knows what it uses",
             Self::PartlyBoundImage => {

@@ -2,7 +2,7 @@
 //!
 //! Its four parts are those of a graphics pipeline library. Vulkan's enumerations and flags are their raw numbers.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -14,6 +14,10 @@ pub struct RenderState {
     pub depth: DepthSettings,
     pub output: OutputSettings,
 }
+
+/// The `VkStructureType` of each struct that may change a draw, and that the layer does not read. Dynamic state goes by
+/// the struct that would give it to a pipeline.
+pub type UnfollowedState = BTreeSet<i32>;
 
 /// How vertices are read and joined into primitives.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -64,6 +68,7 @@ pub struct RasterSettings {
     pub is_conservative: bool,
     /// Whether a flat varying comes from a primitive's last vertex.
     pub provokes_last: bool,
+    pub extensions: UnfollowedState,
 }
 
 /// The tests against the depth and stencil attachments.
@@ -100,6 +105,7 @@ pub struct OutputSettings {
     pub sample_shading: Option<f32>,
     pub alpha_to_coverage: bool,
     pub alpha_to_one: bool,
+    pub extensions: UnfollowedState,
 }
 
 #[derive(Clone, Copy, Default, Serialize, Deserialize)]

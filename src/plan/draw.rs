@@ -25,6 +25,8 @@ pub struct RasterState {
     pub depth_clamp: bool,
     /// Whether z runs from -1 in clip space, as in OpenGL, and not from 0.
     pub negative_z: bool,
+    /// Whether a flat varying comes from a primitive's last vertex, as in OpenGL, and not from its first.
+    pub flat_from_last: bool,
     /// The colour targets, by location. A shader's output that has no target is dropped.
     pub targets: Vec<Option<ColourTarget>>,
     pub depth: Option<DepthTest>,

@@ -334,3 +334,11 @@ fn a_draw_into_no_image_takes_its_size_from_its_scissor() {
         .is_skipped_on_dawn("draws into no image");
     project.fails(&[(", scissor = [1, 0, 2, 1]", "", 2, "has no size")]);
 }
+
+#[test]
+fn a_flat_value_may_come_from_the_last_vertex() {
+    let key = "flat_from_last = true";
+    let project =
+        draw("given.instance", "[-1, -1, 0.25, 3, -1, 0.5, -1, 3, 0.75]", &nines(1, 1, "0.75"), key);
+    project.edit("a.wgsl", "f32(instance)", "corner.z").depends_on(key, "");
+}

@@ -144,6 +144,47 @@ fn reading_samples_leaves_the_programs_dispatches_alone() {
 }
 
 #[test]
+fn samples_are_not_read_where_a_dispatch_would_leave_a_trace() {
+    let program = validated(program(|| unsafe {
+        let gpu = Gpu::open();
+        let scene = Scene::new(
+            &gpu,
+            SceneOptions { samples: vk::SampleCountFlags::TYPE_4, ..SceneOptions::new(PassStyle::Dynamic) },
+        );
+        let picture = gpu.buffer([0; 64 * 64]);
+        let info = vk::QueryPoolCreateInfo::default()
+            .query_type(vk::QueryType::PIPELINE_STATISTICS)
+            .pipeline_statistics(vk::QueryPipelineStatisticFlags::COMPUTE_SHADER_INVOCATIONS)
+            .query_count(1);
+        let pool = gpu.keep(gpu.device.create_query_pool(&info, None), ash::Device::destroy_query_pool);
+        gpu.device.reset_query_pool(pool, 0, 1);
+        let kernel = gpu.adder("add", 1);
+        gpu.run(|commands| {
+            gpu.device.cmd_begin_query(commands, pool, 0, vk::QueryControlFlags::empty());
+            scene.record(commands, picture.raw, |commands| scene.draw_sky(commands));
+            gpu.device.cmd_end_query(commands, pool, 0);
+            gpu.bind(commands, &kernel, &[picture.whole()]);
+            scene.record(commands, picture.raw, |commands| scene.draw_strip(commands));
+            gpu.dispatch(commands);
+        });
+        let mut invocations = [1u32];
+        gpu.device
+            .get_query_pool_results(pool, 0, &mut invocations, vk::QueryResultFlags::WAIT)
+            .unwrap();
+        assert_eq!(invocations, [0]);
+    }));
+    let captured = capture("--lift all", &program, 0);
+    for name in ["sky", "strip"] {
+        assert!(
+            captured.named("lifted", name)["reason"]
+                .as_str()
+                .unwrap()
+                .contains("takes a dispatch")
+        );
+    }
+}
+
+#[test]
 fn vkcubes_draw_verifies_against_its_swapchain_and_a_planted_change_is_caught() {
     let vkcube = Path::new(&std::env::var_os("CLIENT_BIN").unwrap()).join("vkcube");
     let mut cube = Command::new("xvfb-run");
@@ -183,6 +224,9 @@ fn a_bare_name_takes_the_draw_that_changes_the_most() {
     assert!(empty["reason"].as_str().unwrap().contains("no instances"), "{empty}");
     assert_eq!(second["path"], "captured/mesh.call2/bench.toml");
     captured.verifies(largest);
+
+    let too_late = capture("--lift all#99", &program, 0);
+    assert!(too_late.said.stdout.contains("its last call was number 12"), "{}", too_late.said.stdout);
 }
 
 /// The third shape does a thousand times the work of all the other calls, whatever the machine's load.

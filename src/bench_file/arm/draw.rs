@@ -28,6 +28,7 @@ impl PassAssembler<'_, '_, '_> {
             line_width: self.line_width()?,
             depth_bias: self.depth_bias()?,
             depth_clamp: pass.depth_clamp.unwrap_or(false),
+            flat_from_last: pass.flat_from_last.unwrap_or(false),
             negative_z: pass.negative_z.unwrap_or(false),
             cull: pass.cull.unwrap_or_default(),
             front_face: pass.front_face.unwrap_or_default(),

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use rspirv::dr::Instruction;
-use rspirv::spirv::{Decoration, Op, StorageClass};
+use rspirv::spirv::{Op, StorageClass};
 
 use super::parse::{EntryPoint, ParsedModule, operand, operand_ids};
 
@@ -18,13 +18,6 @@ impl ParsedModule {
             let is_result_used = reachable.contains(&atomic.result);
             reachable.contains(&atomic.function) && (is_order_dependent || is_result_used)
         })
-    }
-
-    /// Whether the module has a varying that is not interpolated, whose value depends on the provoking vertex.
-    pub fn has_flat_variables(&self) -> bool {
-        self.globals
-            .keys()
-            .any(|&id| self.decoration(id, None, Decoration::Flat).is_some())
     }
 
     /// Whether one of the module's buffers has a member that could hold a device address.

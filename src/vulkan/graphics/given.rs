@@ -176,6 +176,7 @@ fn check_features(context: &Context, raster: &RasterState) -> Result<()> {
     let optional = [
         (raster.depth_clamp, "depthClamp"),
         (raster.negative_z, "depthClipControl"),
+        (raster.flat_from_last, "provokingVertexLast"),
         (raster.depth_bias.is_some_and(|bias| bias.clamp.0 != 0.0), "depthBiasClamp"),
         (raster.polygon != PolygonMode::Fill, "fillModeNonSolid"),
         (raster.line_width.is_some(), "wideLines"),

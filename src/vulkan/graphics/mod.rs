@@ -60,6 +60,12 @@ pub fn create(
     if pipeline.state.raster.as_ref().is_some_and(|raster| raster.negative_z) {
         viewport = viewport.push_next(&mut negative_z);
     }
+    let mut rasterization = fixed.rasterization;
+    let mut last_vertex = vk::PipelineRasterizationProvokingVertexStateCreateInfoEXT::default()
+        .provoking_vertex_mode(vk::ProvokingVertexModeEXT::LAST_VERTEX);
+    if pipeline.state.raster.as_ref().is_some_and(|raster| raster.flat_from_last) {
+        rasterization = rasterization.push_next(&mut last_vertex);
+    }
     let Multisampling { samples, mask, alpha_to_coverage, shading } = fixed.multisampling;
     let mask = [mask];
     let multisample = vk::PipelineMultisampleStateCreateInfo::default()
@@ -78,7 +84,7 @@ pub fn create(
         .input_assembly_state(&fixed.topology)
         .tessellation_state(&tessellation)
         .viewport_state(&viewport)
-        .rasterization_state(&fixed.rasterization)
+        .rasterization_state(&rasterization)
         .multisample_state(&multisample)
         .depth_stencil_state(&fixed.depth)
         .color_blend_state(&blend)

@@ -1,14 +1,20 @@
 //! The hooks that follow a command buffer's dynamic state, for lifting draws.
 
-use ash::vk::{self, CommandBuffer, DynamicState as State, StencilFaceFlags as Faces};
+use ash::vk::{self, CommandBuffer, DynamicState as State, StencilFaceFlags as Faces, StructureType as Kind};
 
-use super::super::lifting::pipeline_state::{binding_layout, equation_numbers, viewport_numbers};
+use super::super::lifting::pipeline_state::{
+    DEPTH_CLAMP_CONTROL, binding_layout, equation_numbers, viewport_numbers,
+};
 use super::super::next::HookLevel;
 use super::super::support::slice;
 use super::call::{HookCall, hooks};
-use crate::layer::render_state::{RenderState, StencilSettings, TargetSettings, VertexAttributeLayout};
+use crate::layer::render_state::{
+    RenderState, StencilSettings, TargetSettings, UnfollowedState, VertexAttributeLayout,
+};
 
 const LEVEL: HookLevel = HookLevel::Lifting;
+/// `VK_DYNAMIC_STATE_DEPTH_CLAMP_RANGE_EXT`, which is newer than ash.
+const DEPTH_CLAMP_RANGE: State = State::from_raw(1_000_582_000);
 
 hooks! {
     "vkCmdSetViewport" (commands: CommandBuffer, first: u32, count: u32, viewports: *const vk::Viewport)
@@ -130,6 +136,10 @@ hooks! {
         => |call| set_targets(call, commands, State::COLOR_BLEND_EQUATION_EXT, first, slice(values, count), |target, given| {
             target.equations = equation_numbers(&given);
         });
+    "vkCmdSetColorBlendAdvancedEXT" (commands: CommandBuffer, first: u32, count: u32, values: *const vk::ColorBlendAdvancedEXT)
+        => |call| set_targets(call, commands, State::COLOR_BLEND_ADVANCED_EXT, first, slice(values, count), |target, given| {
+            target.equations = [[0, 0, given.advanced_blend_op.as_raw()]; 2];
+        });
     "vkCmdSetColorWriteMaskEXT" (commands: CommandBuffer, first: u32, count: u32, values: *const u32)
         => |call| set_targets(call, commands, State::COLOR_WRITE_MASK_EXT, first, slice(values, count), |target, mask| {
             target.write_mask = mask;
@@ -138,6 +148,35 @@ hooks! {
         => |call| set_targets(call, commands, State::COLOR_WRITE_ENABLE_EXT, 0, slice(values, count), |target, on| {
             target.is_off = on == 0;
         });
+
+    "vkCmdSetSampleLocationsEnableEXT" (commands: CommandBuffer, on: u32)
+        => |call| set(call, commands, State::SAMPLE_LOCATIONS_ENABLE_EXT, move |state| {
+            note(&mut state.output.extensions, Kind::PIPELINE_SAMPLE_LOCATIONS_STATE_CREATE_INFO_EXT, on != 0);
+        });
+    "vkCmdSetDiscardRectangleEnableEXT" (commands: CommandBuffer, on: u32)
+        => |call| set(call, commands, State::DISCARD_RECTANGLE_ENABLE_EXT, move |state| {
+            note(&mut state.raster.extensions, Kind::PIPELINE_DISCARD_RECTANGLE_STATE_CREATE_INFO_EXT, on != 0);
+        });
+    "vkCmdSetFragmentShadingRateKHR" (commands: CommandBuffer, size: &vk::Extent2D, combiners: *const i32)
+        => |call| {
+            let is_coarse = size.width > 1 || size.height > 1;
+            set(call, commands, State::FRAGMENT_SHADING_RATE_KHR, move |state| {
+                note(&mut state.raster.extensions, Kind::PIPELINE_FRAGMENT_SHADING_RATE_STATE_CREATE_INFO_KHR, is_coarse);
+            });
+        };
+    "vkCmdSetDepthClampRangeEXT" (commands: CommandBuffer, mode: i32, range: *const f32)
+        => |call| set(call, commands, DEPTH_CLAMP_RANGE, move |state| {
+            note(&mut state.raster.extensions, DEPTH_CLAMP_CONTROL, mode != 0);
+        });
+}
+
+/// Notes whether a draw has state that a bench file lacks.
+fn note(unfollowed: &mut UnfollowedState, kind: Kind, is_on: bool) {
+    if is_on {
+        unfollowed.insert(kind.as_raw());
+    } else {
+        unfollowed.remove(&kind.as_raw());
+    }
 }
 
 /// Notes what a command does to a draw's state, and passes the command on.

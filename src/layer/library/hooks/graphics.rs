@@ -92,18 +92,22 @@ hooks! {
         => |call| draws(call, commands, |drawing| drawing.begin_pass(Err(PassObstacle::Subpasses)));
 
     "vkCmdBeginQuery" (commands: CommandBuffer, pool: QueryPool, query: u32, flags: u32)
-        => |call| draws(call, commands, |drawing| drawing.open_queries.insert((pool, query)));
+        => |call| begin_query(call, commands, (pool, query));
     "vkCmdBeginQueryIndexedEXT" (commands: CommandBuffer, pool: QueryPool, query: u32, flags: u32, index: u32)
-        => |call| draws(call, commands, |drawing| drawing.open_queries.insert((pool, query)));
+        => |call| begin_query(call, commands, (pool, query));
     "vkCmdEndQuery" (commands: CommandBuffer, pool: QueryPool, query: u32)
-        => |call| draws(call, commands, |drawing| drawing.open_queries.remove(&(pool, query)));
+        => |call| end_query(call, commands, (pool, query));
     "vkCmdEndQueryIndexedEXT" (commands: CommandBuffer, pool: QueryPool, query: u32, index: u32)
-        => |call| draws(call, commands, |drawing| drawing.open_queries.remove(&(pool, query)));
+        => |call| end_query(call, commands, (pool, query));
     "vkCmdBeginConditionalRenderingEXT" | "vkCmdBeginConditionalRendering2EXT"
         (commands: CommandBuffer, info: *const c_void)
         => |call| draws(call, commands, |drawing| drawing.is_conditional = true);
     "vkCmdEndConditionalRenderingEXT" (commands: CommandBuffer)
         => |call| draws(call, commands, |drawing| drawing.is_conditional = false);
+    "vkCmdBeginTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+        => |call| draws(call, commands, |drawing| drawing.has_transform_feedback = true);
+    "vkCmdEndTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+        => |call| draws(call, commands, |drawing| drawing.has_transform_feedback = false);
     "vkCmdBeginTransformFeedbackEXT"
         (commands: CommandBuffer, first: u32, count: u32, buffers: *const Buffer, offsets: *const u64)
         => |call| draws(call, commands, |drawing| drawing.has_transform_feedback = true);
@@ -119,6 +123,19 @@ hooks! {
                 lifting.compute_binds.pipeline = Some(pipeline);
             }
         });
+    "vkCmdBindShadersEXT" (commands: CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: *const c_void)
+        => |call| call.follow(commands, |_, lifting| {
+            lifting.compute_binds.is_incomplete |= slice(stages, count).contains(&vk::ShaderStageFlags::COMPUTE);
+        });
+    // The layer does not follow buffers that are bound by their addresses, nor an index of restart that is not the greatest.
+    "vkCmdBindVertexBuffers3KHR" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+        => |call| draws(call, commands, |drawing| {
+            drawing.vertex_buffers.retain(|number, _| !(first..first + count).contains(number));
+        });
+    "vkCmdBindIndexBuffer3KHR" (commands: CommandBuffer, info: *const c_void)
+        => |call| draws(call, commands, |drawing| drawing.indices = None);
+    "vkCmdSetPrimitiveRestartIndexEXT" (commands: CommandBuffer, index: u32)
+        => |call| draws(call, commands, |drawing| drawing.indices = None);
     "vkCmdBindVertexBuffers"
         (commands: CommandBuffer, first: u32, count: u32, buffers: *const Buffer, offsets: *const u64)
         => |call| draws(call, commands, |drawing| {
@@ -152,6 +169,20 @@ fn draws<N, T>(
     work: impl FnOnce(&mut DrawingState) -> T,
 ) {
     call.follow(commands, |_, lifting| work(&mut lifting.drawing));
+}
+
+fn begin_query<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, query: (QueryPool, u32)) {
+    call.follow(commands, |_, lifting| {
+        lifting.drawing.open_queries.insert(query);
+        lifting.compute_binds.open_queries.insert(query);
+    });
+}
+
+fn end_query<N>(call: HookCall<N, impl FnOnce()>, commands: CommandBuffer, query: (QueryPool, u32)) {
+    call.follow(commands, |_, lifting| {
+        lifting.drawing.open_queries.remove(&query);
+        lifting.compute_binds.open_queries.remove(&query);
+    });
 }
 
 /// `sizes` is empty if the program gives none.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ash::vk;
 
-use super::graphics::{PassTarget, PipelineSettings};
+use super::graphics::{PassTarget, PipelineSettings, take_parts};
 use super::open_pass::ResumablePass;
 use super::resources::TrackedResources;
 use crate::layer::lifting::{
@@ -93,6 +93,19 @@ impl DrawingState {
         }
     }
 
+    /// A pipeline's state, with what the command buffer has set in place of what the pipeline leaves dynamic.
+    fn state_of(&self, pipeline: &PipelineSettings) -> RenderState {
+        let mut state = pipeline.fixed.clone();
+        for (parts, dynamic) in &pipeline.dynamic {
+            let mut changed = state.clone();
+            for setting in self.settings.iter().filter(|setting| dynamic.contains(&setting.state)) {
+                (setting.apply)(&mut changed);
+            }
+            take_parts(&mut state, *parts, changed);
+        }
+        state
+    }
+
     pub fn describe(
         &self,
         resources: &TrackedResources,
@@ -100,10 +113,7 @@ impl DrawingState {
     ) -> Result<DrawDescription, LayerRefusal> {
         let pass = self.pass().map_err(LayerRefusal::Pass)?;
         let pipeline = self.pipeline.as_ref().ok_or(LayerRefusal::Pass(PassObstacle::Unknown))?;
-        let mut state = pipeline.fixed.clone();
-        for setting in self.settings.iter().filter(|setting| pipeline.dynamic.contains(&setting.state)) {
-            (setting.apply)(&mut state);
-        }
+        let state = self.state_of(pipeline);
 
         let (is_indexed, arguments) = match command {
             DrawCommand::Direct { is_indexed, counts } => (is_indexed, DrawArguments::Direct(counts)),
@@ -149,7 +159,7 @@ impl DrawingState {
     }
 
     fn index_span(&self, resources: &TrackedResources) -> Result<IndexSpan, LiftObstacle> {
-        let (range, kind) = self.indices.ok_or(LiftObstacle::UnknownHandle)?;
+        let (range, kind) = self.indices.ok_or(LiftObstacle::UnfollowedIndices)?;
         let index_bytes = match kind {
             vk::IndexType::UINT16 => 2,
             vk::IndexType::UINT32 => 4,
@@ -177,5 +187,27 @@ impl DrawingState {
                 view.layout = attachment.layout;
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use ash::vk::GraphicsPipelineLibraryFlagsEXT as Parts;
+
+    use super::*;
+
+    #[test]
+    fn a_librarys_dynamic_state_counts_only_in_its_own_parts() {
+        let mut drawing = DrawingState::default();
+        drawing.set(vk::DynamicState::LINE_WIDTH, 0, |state| state.raster.line_width = 3.0);
+        drawing.set(vk::DynamicState::LINE_WIDTH, 0, |state| state.raster.line_width = 5.0);
+        let width_with = |parts| {
+            let dynamic = vec![(parts, [vk::DynamicState::LINE_WIDTH].into())];
+            drawing
+                .state_of(&PipelineSettings { dynamic, ..PipelineSettings::default() })
+                .raster
+                .line_width
+        };
+        assert_eq!([Parts::PRE_RASTERIZATION_SHADERS, Parts::FRAGMENT_SHADER].map(width_with), [5.0, 0.0]);
     }
 }

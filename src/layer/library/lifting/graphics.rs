@@ -45,10 +45,26 @@ pub struct SubpassAttachments {
 #[derive(Default)]
 pub struct PipelineSettings {
     pub fixed: RenderState,
-    /// The state that the command buffer sets. A viewport or scissor that comes with a count is listed as a plain one.
-    pub dynamic: HashSet<DynamicState>,
-    /// The parts of `fixed` that it has.
-    pub parts: Parts,
+    /// The state that the command buffer sets, with the parts for which that holds. Each library has a list of its own.
+    /// A viewport or scissor that comes with a count is listed as a plain one.
+    pub dynamic: Vec<(Parts, HashSet<DynamicState>)>,
+}
+
+/// Replaces these parts of `state` with those of `source`.
+pub fn take_parts(state: &mut RenderState, parts: Parts, source: RenderState) {
+    let RenderState { input, raster, depth, output } = source;
+    if parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
+        state.input = input;
+    }
+    if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+        state.raster = raster;
+    }
+    if parts.contains(Parts::FRAGMENT_SHADER) {
+        state.depth = depth;
+    }
+    if parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
+        state.output = output;
+    }
 }
 
 /// Which kinds of attachment a pipeline draws into.

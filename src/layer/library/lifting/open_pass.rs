@@ -52,7 +52,7 @@ impl RenderingAttachments {
             stencil: info.p_stencil_attachment.as_ref().copied().unwrap_or_default(),
         };
         for attachment in attachments.all_mut() {
-            attachment.store_op = storing(attachment.store_op);
+            attachment.store_op = storing(attachment.load_op, attachment.store_op);
         }
         attachments
     }

@@ -12,11 +12,14 @@ use super::super::chain;
 use super::super::pipelines::flags;
 use super::super::state::DeviceState;
 use super::super::support::{lock, slice};
-use super::graphics::{AttachmentKinds, GraphicsObjects, PipelineSettings};
+use super::graphics::{AttachmentKinds, GraphicsObjects, PipelineSettings, take_parts};
 use crate::layer::render_state::{
-    DepthSettings, InputSettings, OutputSettings, RasterSettings, RenderState, StencilSettings,
-    TargetSettings, VertexAttributeLayout, VertexBindingLayout,
+    DepthSettings, InputSettings, OutputSettings, RasterSettings, StencilSettings, TargetSettings,
+    UnfollowedState, VertexAttributeLayout, VertexBindingLayout,
 };
+
+/// The `sType` of `VkPipelineViewportDepthClampControlCreateInfoEXT`, which is newer than ash.
+pub const DEPTH_CLAMP_CONTROL: vk::StructureType = vk::StructureType::from_raw(1_000_582_001);
 
 impl DeviceState {
     /// Notes the state of the graphics pipelines that a call has created. Those that it failed to create are null.
@@ -51,27 +54,22 @@ impl PipelineSettings {
             None => Parts::from_raw(0b1111),
         };
         if !own_parts.is_empty() {
-            settings.read_parts(info, own_parts, attachment_kinds(info, objects));
+            let has_output = own_parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE);
+            settings.read_parts(info, own_parts, attachment_kinds(info, objects, has_output));
         }
         settings
     }
 
     fn link(&mut self, library: &Self) {
-        let RenderState { input, raster, depth, output } = library.fixed.clone();
-        if library.parts.contains(Parts::VERTEX_INPUT_INTERFACE) {
-            self.fixed.input = input;
+        for (parts, _) in &library.dynamic {
+            take_parts(&mut self.fixed, *parts, library.fixed.clone());
         }
-        if library.parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
-            self.fixed.raster = raster;
-        }
-        if library.parts.contains(Parts::FRAGMENT_SHADER) {
-            self.fixed.depth = depth;
-        }
-        if library.parts.contains(Parts::FRAGMENT_OUTPUT_INTERFACE) {
-            self.fixed.output = output;
-        }
-        self.dynamic.extend(&library.dynamic);
-        self.parts |= library.parts;
+        self.dynamic.extend_from_slice(&library.dynamic);
+    }
+
+    /// Whether the create info that is being read leaves a state dynamic.
+    fn is_dynamic(&self, state: DynamicState) -> bool {
+        self.dynamic.last().is_some_and(|(_, states)| states.contains(&state))
     }
 
     unsafe fn read_parts(
@@ -80,15 +78,16 @@ impl PipelineSettings {
         parts: Parts,
         kinds: AttachmentKinds,
     ) {
-        self.parts |= parts;
-        if let Some(listed) = info.p_dynamic_state.as_ref() {
-            let states = slice(listed.p_dynamic_states, listed.dynamic_state_count);
-            self.dynamic.extend(states.iter().map(|&state| match state {
-                DynamicState::VIEWPORT_WITH_COUNT => DynamicState::VIEWPORT,
-                DynamicState::SCISSOR_WITH_COUNT => DynamicState::SCISSOR,
-                other => other,
-            }));
-        }
+        let listed = info.p_dynamic_state.as_ref().copied().unwrap_or_default();
+        let states =
+            slice(listed.p_dynamic_states, listed.dynamic_state_count)
+                .iter()
+                .map(|&state| match state {
+                    DynamicState::VIEWPORT_WITH_COUNT => DynamicState::VIEWPORT,
+                    DynamicState::SCISSOR_WITH_COUNT => DynamicState::SCISSOR,
+                    other => other,
+                });
+        self.dynamic.push((parts, states.collect()));
 
         let mut has_mesh_shader = false;
         if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
@@ -100,11 +99,17 @@ impl PipelineSettings {
                 .map(|given| read_raster(given))
                 .unwrap_or_default();
         }
+        if parts.contains(Parts::PRE_RASTERIZATION_SHADERS) {
+            self.fixed.raster.extensions.extend(unfollowed(info.p_next));
+        }
         if parts.contains(Parts::VERTEX_INPUT_INTERFACE) && !has_mesh_shader {
             self.fixed.input = self.read_input(info);
         }
-        if self.fixed.raster.discards_all && !self.dynamic.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE)
-        {
+        let may_draw = self
+            .dynamic
+            .iter()
+            .any(|(_, states)| states.contains(&DynamicState::RASTERIZER_DISCARD_ENABLE));
+        if self.fixed.raster.discards_all && !may_draw {
             return;
         }
 
@@ -132,7 +137,7 @@ impl PipelineSettings {
             restarts: assembly.primitive_restart_enable != 0,
             ..InputSettings::default()
         };
-        if self.dynamic.contains(&DynamicState::VERTEX_INPUT_EXT) {
+        if self.is_dynamic(DynamicState::VERTEX_INPUT_EXT) {
             return input;
         }
         let Some(given) = info.p_vertex_input_state.as_ref() else { return input };
@@ -159,17 +164,16 @@ impl PipelineSettings {
     }
 
     unsafe fn read_viewport(&mut self, given: &vk::PipelineViewportStateCreateInfo) {
+        let has_viewport = !self.is_dynamic(DynamicState::VIEWPORT);
+        let has_scissor = !self.is_dynamic(DynamicState::SCISSOR);
         let raster = &mut self.fixed.raster;
-        if !self.dynamic.contains(&DynamicState::VIEWPORT)
-            && let Some(viewport) = slice(given.p_viewports, given.viewport_count).first()
-        {
+        if has_viewport && let Some(viewport) = slice(given.p_viewports, given.viewport_count).first() {
             raster.viewport = viewport_numbers(viewport);
         }
-        if !self.dynamic.contains(&DynamicState::SCISSOR)
-            && let Some(&scissor) = slice(given.p_scissors, given.scissor_count).first()
-        {
+        if has_scissor && let Some(&scissor) = slice(given.p_scissors, given.scissor_count).first() {
             raster.scissor = scissor.into();
         }
+        raster.extensions.extend(unfollowed(given.p_next));
         let control = chain::find::<vk::PipelineViewportDepthClipControlCreateInfoEXT>(given.p_next);
         raster.has_negative_depth = control.is_some_and(|control| control.negative_one_to_one != 0);
     }
@@ -181,12 +185,13 @@ impl PipelineSettings {
     ) -> OutputSettings {
         let mut output = OutputSettings::default();
         if let Some(given) = info.p_multisample_state.as_ref() {
-            if !self.dynamic.contains(&DynamicState::SAMPLE_MASK_EXT) {
+            if !self.is_dynamic(DynamicState::SAMPLE_MASK_EXT) {
                 output.sample_mask = given.p_sample_mask.as_ref().copied();
             }
             output.sample_shading = (given.sample_shading_enable != 0).then_some(given.min_sample_shading);
             output.alpha_to_coverage = given.alpha_to_coverage_enable != 0;
             output.alpha_to_one = given.alpha_to_one_enable != 0;
+            output.extensions = unfollowed(given.p_next);
         }
         if !kinds.colour {
             return output;
@@ -200,7 +205,7 @@ impl PipelineSettings {
             DynamicState::COLOR_BLEND_EQUATION_EXT,
             DynamicState::COLOR_WRITE_MASK_EXT,
         ];
-        if !per_target.iter().all(|state| self.dynamic.contains(state)) {
+        if !per_target.iter().all(|&state| self.is_dynamic(state)) {
             let targets = slice(given.p_attachments, given.attachment_count);
             output.targets = (0..).zip(targets.iter().map(read_target)).collect();
         }
@@ -215,9 +220,11 @@ impl PipelineSettings {
     }
 }
 
+/// The colour formats count only for a create info that `has_output`, the part of a pipeline that writes fragments.
 unsafe fn attachment_kinds(
     info: &vk::GraphicsPipelineCreateInfo,
     objects: &GraphicsObjects,
+    has_output: bool,
 ) -> AttachmentKinds {
     if let Some(pass) = objects.passes.get(&info.render_pass) {
         return pass.kinds.get(info.subpass as usize).copied().unwrap_or_default();
@@ -226,10 +233,40 @@ unsafe fn attachment_kinds(
         .copied()
         .unwrap_or_default();
     let formats = [rendering.depth_attachment_format, rendering.stencil_attachment_format];
+    let colours = slice(
+        rendering.p_color_attachment_formats,
+        if has_output { rendering.color_attachment_count } else { 0 },
+    );
     AttachmentKinds {
-        colour: rendering.color_attachment_count > 0,
+        colour: colours.iter().any(|&format| format != vk::Format::UNDEFINED),
         depth_or_stencil: formats != [vk::Format::UNDEFINED; 2],
     }
+}
+
+/// The structs in a chain that change where a draw's fragments fall or what depth they get, and that the layer does not
+/// read.
+unsafe fn unfollowed(first: *const c_void) -> UnfollowedState {
+    use vk::StructureType as Kind;
+    let has_effect = |link: &*const vk::BaseInStructure| match (**link).s_type {
+        Kind::PIPELINE_SAMPLE_LOCATIONS_STATE_CREATE_INFO_EXT => {
+            (*link.cast::<vk::PipelineSampleLocationsStateCreateInfoEXT>()).sample_locations_enable != 0
+        }
+        Kind::PIPELINE_FRAGMENT_SHADING_RATE_STATE_CREATE_INFO_KHR => {
+            let size = (*link.cast::<vk::PipelineFragmentShadingRateStateCreateInfoKHR>()).fragment_size;
+            size.width > 1 || size.height > 1
+        }
+        Kind::PIPELINE_DISCARD_RECTANGLE_STATE_CREATE_INFO_EXT
+        | Kind::PIPELINE_FRAGMENT_SHADING_RATE_ENUM_STATE_CREATE_INFO_NV
+        | Kind::PIPELINE_VIEWPORT_SWIZZLE_STATE_CREATE_INFO_NV
+        | Kind::PIPELINE_VIEWPORT_W_SCALING_STATE_CREATE_INFO_NV
+        | Kind::PIPELINE_VIEWPORT_EXCLUSIVE_SCISSOR_STATE_CREATE_INFO_NV
+        | Kind::DEPTH_BIAS_REPRESENTATION_INFO_EXT => true,
+        other => other == DEPTH_CLAMP_CONTROL,
+    };
+    chain::links(first)
+        .filter(has_effect)
+        .map(|link| (*link).s_type.as_raw())
+        .collect()
 }
 
 /// The instance divisors in a vertex input state's chain, by binding number.
@@ -272,6 +309,7 @@ unsafe fn read_raster(given: &vk::PipelineRasterizationStateCreateInfo) -> Raste
         is_conservative: conservative
             .is_some_and(|given| given.conservative_rasterization_mode.as_raw() != 0),
         provokes_last: provoking.is_some_and(|given| given.provoking_vertex_mode.as_raw() != 0),
+        extensions: unfollowed(given.p_next),
         ..RasterSettings::default()
     }
 }

@@ -28,8 +28,16 @@ pub trait PassCreateInfo: Copy {
     unsafe fn check_extensions(&self) -> Result<(), PassObstacle>;
 }
 
-pub fn storing(operation: vk::AttachmentStoreOp) -> vk::AttachmentStoreOp {
-    if operation == vk::AttachmentStoreOp::DONT_CARE { vk::AttachmentStoreOp::STORE } else { operation }
+/// The operation that keeps what an attachment holds when a pass ends. `NONE` keeps only what the pass has not written,
+/// which is nothing after a clear.
+pub fn storing(load: vk::AttachmentLoadOp, store: vk::AttachmentStoreOp) -> vk::AttachmentStoreOp {
+    let is_written_at_the_start =
+        matches!(load, vk::AttachmentLoadOp::CLEAR | vk::AttachmentLoadOp::DONT_CARE);
+    if store == vk::AttachmentStoreOp::NONE && !is_written_at_the_start {
+        store
+    } else {
+        vk::AttachmentStoreOp::STORE
+    }
 }
 
 /// Implements [`PassCreateInfo`]. Both versions of the structs have the same names for their fields.
@@ -68,8 +76,8 @@ macro_rules! impl_pass_create_info {
 
             fn storing(attachment: Self::Attachment) -> Self::Attachment {
                 attachment
-                    .store_op(storing(attachment.store_op))
-                    .stencil_store_op(storing(attachment.stencil_store_op))
+                    .store_op(storing(attachment.load_op, attachment.store_op))
+                    .stencil_store_op(storing(attachment.stencil_load_op, attachment.stencil_store_op))
             }
 
             fn resuming(attachment: Self::Attachment) -> Self::Attachment {

@@ -2,6 +2,8 @@
 //!
 //! That displaces the program's compute pipeline and descriptor sets, so those are bound again afterwards.
 
+use std::collections::HashSet;
+
 use ash::prelude::VkResult;
 use ash::vk::{self, DescriptorType, Handle};
 
@@ -19,8 +21,11 @@ pub struct ComputeBinds {
     pub pipeline: Option<vk::Pipeline>,
     /// In the order of their recording. One whose sets have all been replaced is left out.
     sets: Vec<SetBind>,
-    /// Whether the program has pushed descriptors or used descriptor buffers, which these commands do not bring back.
+    /// Whether the program has used pushed descriptors, descriptor buffers or a shader object, which these commands do
+    /// not bring back.
     pub is_incomplete: bool,
+    /// The active queries, which might count the layer's dispatch.
+    pub open_queries: HashSet<(vk::QueryPool, u32)>,
 }
 
 /// The arguments of one `vkCmdBindDescriptorSets`.
@@ -45,9 +50,10 @@ impl ComputeBinds {
         self.sets.push(bind);
     }
 
-    /// Whether [`Self::restore`] would bring all back. The program may have destroyed a layout since it used it.
+    /// Whether a dispatch and [`Self::restore`] would leave no trace. The program may have destroyed a layout that it used.
     pub fn can_restore(&self, descriptors: &Descriptors) -> bool {
         !self.is_incomplete
+            && self.open_queries.is_empty()
             && self
                 .sets
                 .iter()

@@ -100,7 +100,7 @@ unsafe fn sample_readers(
     for transfer in plan.before.iter().chain(&plan.after) {
         let Transfer::Samples(samples) = transfer else { continue };
         if !compute_binds.can_restore(&lock(&state.descriptors)) {
-            return Err(LayerRefusal::ComputeDescriptorsInUse);
+            return Err(LayerRefusal::ComputeStateInUse);
         }
         readers.push(SampleReader::new(state, samples, lease).ok_or(LayerRefusal::SamplesUnreadable)?);
     }

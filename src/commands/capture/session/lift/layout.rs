@@ -96,7 +96,7 @@ impl LiftLayout {
         }
 
         if let Some((draw, targets)) = draw {
-            let keys = draw::keys(stages, draw, &targets, &uses.images, &images, &mut layout.notices)?;
+            let keys = draw::keys(draw, &targets, &uses.images, &images, &mut layout.notices)?;
             let geometry = LiftedGeometry::new(&mut layout.planner, &mut layout.buffers, stages, draw)?;
             layout.draw = Some(LiftedDraw { keys, geometry });
         }

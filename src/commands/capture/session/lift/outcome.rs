@@ -34,7 +34,8 @@ impl Lifter {
                     WhichCall::Numbered(call) => (call, format!("{name}#{call}")),
                 };
                 let is_named = self.wanted.has(name, which);
-                if !is_named && count(counters, number, Counter::Calls) < call {
+                let submitted = count(counters, number, Counter::Calls);
+                if !is_named && submitted == 0 {
                     continue;
                 }
 

@@ -10,7 +10,6 @@ use self::geometry::LiftedGeometry;
 use self::targets::DrawTargets;
 use super::images::ImageUse;
 use super::refusal::{DrawObstacle, LiftRefusal};
-use super::shaders::LiftedStages;
 use crate::layer::lifting::DrawDescription;
 
 /// The parts of a bench file's pass that make it a draw.
@@ -24,7 +23,6 @@ pub struct LiftedDraw {
 ///
 /// Adds a notice for each setting that a bench file can only approximate.
 pub fn keys(
-    stages: &LiftedStages,
     draw: &DrawDescription,
     targets: &DrawTargets,
     uses: &[ImageUse],
@@ -42,7 +40,7 @@ pub fn keys(
 
     let mut keys = state::target_keys(draw, targets, references)?;
     keys.extend(state::raster_keys(draw, first)?);
-    for setting in state::approximated(stages, draw) {
+    for setting in state::approximated(draw) {
         notices.push(format!("a bench file's draw has no {setting}, so the output may differ"));
     }
     Ok(keys)

@@ -7,14 +7,13 @@ use toml::{Table, Value};
 use super::super::super::writing::{scalar, table};
 use super::super::refusal::DrawObstacle;
 use super::super::samplers::COMPARISONS;
-use super::super::shaders::LiftedStages;
 use super::targets::DrawTargets;
 use crate::layer::lifting::{DrawDescription, ImageViewDescription};
 use crate::layer::render_state::{
     OutputSettings, PixelRectangle, RenderState, StencilSettings, TargetSettings,
 };
+use crate::plan::StencilOperation;
 use crate::plan::draw::{BlendFactor, BlendOperation, Cull, PolygonMode, Topology, Winding};
-use crate::plan::{Stage, StencilOperation};
 
 /// Each of these lists is in the order of Vulkan's numbers.
 const TOPOLOGIES: [Topology; 6] = {
@@ -196,6 +195,9 @@ pub fn raster_keys(draw: &DrawDescription, target: &ImageViewDescription) -> Res
     if draws_lines(draw) && raster.line_width != 1.0 {
         keys.insert("line_width".into(), number(raster.line_width));
     }
+    if raster.provokes_last {
+        keys.insert("flat_from_last".into(), true.into());
+    }
     if raster.has_negative_depth {
         keys.insert("negative_z".into(), true.into());
     }
@@ -283,20 +285,19 @@ fn intersection(a: PixelRectangle, b: PixelRectangle) -> Option<[i64; 4]> {
 }
 
 /// The settings of a draw that a bench file lacks, and that change only some draws.
-pub fn approximated(stages: &LiftedStages, draw: &DrawDescription) -> Vec<&'static str> {
+pub fn approximated(draw: &DrawDescription) -> Vec<String> {
     let raster = &draw.state.raster;
-    let has_flat_inputs = stages
-        .get(Stage::Fragment)
-        .is_some_and(|stage| stage.shader.parsed.has_flat_variables());
     let settings = [
-        (raster.provokes_last && has_flat_inputs, "flat values from a primitive's last vertex"),
         (raster.clips_depth == Some(raster.clamps_depth), "depth clipping apart from depth clamping"),
         (draws_lines(draw) && (raster.line_mode != 0 || raster.stipples_lines), "line mode or stipple"),
     ];
-    settings
+    let named = settings
         .into_iter()
         .filter(|(is_on, _)| *is_on)
-        .map(|(_, setting)| setting)
+        .map(|(_, setting)| setting.into());
+    let structs = raster.extensions.union(&draw.state.output.extensions);
+    named
+        .chain(structs.map(|&kind| format!("{:?}", vk::StructureType::from_raw(kind))))
         .collect()
 }
 

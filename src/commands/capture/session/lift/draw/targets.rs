@@ -12,7 +12,7 @@ use crate::plan::{Stage, TexelFormat};
 
 /// The attachments that a draw uses, each as the index of its [`ImageUse`].
 pub struct DrawTargets {
-    /// By location, up to the last one that the draw writes.
+    /// By location, up to the fragment shader's last output.
     pub colours: Vec<Option<(usize, TargetSettings)>>,
     pub depth: Option<usize>,
     /// Whether the draw tests the stencil of `depth`.
@@ -68,6 +68,9 @@ impl DrawTargets {
         if colours.is_empty() && depth.is_none() {
             return Err(DrawObstacle::NoTarget.into());
         }
+        // A bench file warns of an output that is not listed, even as discarded.
+        let output_count = outputs.keys().last().map_or(0, |&last| last as usize + 1);
+        colours.resize(output_count, None);
         Ok(Self { colours, depth, has_stencil: stencil.is_some() })
     }
 }
