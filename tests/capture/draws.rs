@@ -8,6 +8,7 @@ use ash::vk::{
 
 use crate::common::Expect;
 use crate::gpu::{Gpu, Recipe, STORAGE, binding, compile};
+use crate::work::Labeller;
 use crate::{capture, program, validated};
 
 const AREA: vk::Extent2D = vk::Extent2D { width: 8, height: 8 };
@@ -140,7 +141,10 @@ fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
             gpu.name(pipeline, name);
             pipeline
         });
+        let labels = Labeller::new(&gpu);
         gpu.run(|commands| {
+            // An empty label names no pass.
+            labels.open(commands, "");
             for pipelines in [&[sky][..], &[water, sky], &[sky, water], &[water], &[alone, alone]] {
                 let info = vk::RenderingInfo::default().render_area(AREA.into()).layer_count(1);
                 gpu.device.cmd_begin_rendering(commands, &info);
@@ -151,6 +155,7 @@ fn a_pass_has_one_row_whichever_of_its_pipelines_draw_and_in_whatever_order() {
                 }
                 gpu.device.cmd_end_rendering(commands);
             }
+            labels.close(commands);
         });
     }));
     let captured = capture("", &program, 0);

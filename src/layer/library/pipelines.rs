@@ -310,7 +310,9 @@ impl DeviceState {
     /// Returns the row of a render pass that drew with the pipelines of these rows.
     ///
     /// The command is asked only if the pass is new, or has a pipeline that it did not have before.
-    pub fn pass_row(&self, mut label: Option<String>, pipelines: Vec<u32>) -> Option<u32> {
+    pub fn pass_row(&self, label: Option<String>, pipelines: Vec<u32>) -> Option<u32> {
+        // wgpu gives an empty label to a pass that has none.
+        let mut label = label.filter(|label| !label.trim().is_empty());
         let Pipelines { passes, single_pipeline_labels, other_labels, .. } = &mut *lock(&self.pipelines);
         let labels = if pipelines.len() == 1 { single_pipeline_labels } else { other_labels };
         if let Some(text) = &label
