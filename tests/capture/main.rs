@@ -88,6 +88,20 @@ fn capture(flags: &str, program: &Command, code: i32) -> Captured {
     Captured { record: read(folder.path()), folder, said }
 }
 
+/// Captures a program that prints a line about its time and its resident memory, and prints and returns that line.
+///
+/// If the environment has `variable`, the figures are being measured, so the program first runs with no layer too.
+fn capture_long_run(flags: &str, mut program: Command, variable: &str) -> (Captured, String) {
+    let line = |said: &str| said.lines().find(|line| line.contains("KiB resident")).unwrap().to_owned();
+    if std::env::var_os(variable).is_some() {
+        println!("alone:    {}", line(&program.exits(0).stdout));
+    }
+    let captured = capture(flags, &program, 0);
+    let line = line(&captured.said.stdout);
+    println!("captured: {line}");
+    (captured, line)
+}
+
 fn read(folder: &Path) -> Value {
     serde_json::from_slice(&std::fs::read(folder.join("record.json")).unwrap()).unwrap()
 }

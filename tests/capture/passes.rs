@@ -6,10 +6,9 @@ use std::time::{Duration, Instant};
 use ash::vk::{CommandBufferLevel as Level, CommandBufferUsageFlags as Usage, RenderingFlags};
 use serde_json::Value;
 
-use crate::common::Expect;
 use crate::gpu::Gpu;
 use crate::work::{Canvas, Labeller};
-use crate::{Captured, capture, program, validated};
+use crate::{Captured, capture, capture_long_run, program, validated};
 
 const SECONDARIES: RenderingFlags = RenderingFlags::CONTENTS_SECONDARY_COMMAND_BUFFERS;
 
@@ -255,14 +254,7 @@ fn many_frames() {
 /// With `--nocapture` it prints the layer's cost, by the counts that the environment gives.
 #[test]
 fn memory_is_flat_over_many_frames() {
-    let mut program = program(many_frames);
-    let line = |said: &str| said.lines().find(|line| line.contains("KiB resident")).unwrap().to_owned();
-    if std::env::var_os("FRAMES").is_some() {
-        println!("alone:    {}", line(&program.exits(0).stdout));
-    }
-    let captured = capture("--frame-ends-at even", &program, 0);
-    let line = line(&captured.said.stdout);
-    println!("captured: {line}");
+    let (captured, line) = capture_long_run("--frame-ends-at even", program(many_frames), "FRAMES");
     let [halfway, end]: [[u64; 2]; 2] = serde_json::from_str(line.rsplit(": ").next().unwrap()).unwrap();
     // A block of timestamps that is lost for each frame would take 1.7 MiB, and keeping each frame's spans 1 MiB.
     assert!(end[0] < halfway[0] + 768 && end[1] < halfway[1] + 768, "{line}");

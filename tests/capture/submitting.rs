@@ -6,9 +6,8 @@ use std::time::{Duration, Instant};
 
 use ash::vk::{self, CommandBufferLevel as Level, CommandBufferUsageFlags as Usage};
 
-use crate::common::Expect;
 use crate::gpu::{Gpu, Recipe, STORAGE, binding};
-use crate::{Captured, capture, program, validated};
+use crate::{Captured, capture, capture_long_run, program, validated};
 
 /// Asserts that these calls of an adder of 1 were lifted, each with the words as they then were.
 #[track_caller]
@@ -245,15 +244,8 @@ fn long_run() {
 /// With `--nocapture` it prints the layer's cost, by the counts that the environment gives.
 #[test]
 fn memory_is_flat_over_a_long_run() {
-    let mut program = program(long_run);
-    let line = |said: &str| said.lines().find(|line| line.contains("KiB resident")).unwrap().to_owned();
-    if std::env::var_os("DISPATCHES").is_some() {
-        println!("alone:    {}", line(&program.exits(0).stdout));
-    }
-    let captured = capture("", &program, 0);
-    let line = line(&captured.said.stdout);
+    let (captured, line) = capture_long_run("", program(long_run), "DISPATCHES");
     let (submits, batch) = long_run_counts();
-    println!("captured: {line}");
     let sizes: Vec<_> = line
         .split_whitespace()
         .rev()

@@ -32,6 +32,11 @@ pub enum Launch {
 }
 
 impl Launch {
+    /// Its workgroup counts, if the command gives them.
+    pub fn groups(self) -> Option<[u32; 3]> {
+        if let Self::Groups { counts, .. } = self { Some(counts) } else { None }
+    }
+
     pub fn bind_point(self) -> vk::PipelineBindPoint {
         if matches!(self, Self::Rays) {
             vk::PipelineBindPoint::RAY_TRACING_KHR

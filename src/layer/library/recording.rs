@@ -155,7 +155,7 @@ impl Recording {
     /// no row.
     pub unsafe fn begin_launch(&mut self, state: &DeviceState, launch: Launch) -> Option<OpenLaunch> {
         let row = self.bound_row(launch.bind_point())?.number;
-        let groups = if let Launch::Groups { counts, .. } = launch { Some(counts) } else { None };
+        let groups = launch.groups();
         // Only a tile shader is dispatched inside a render pass, where the layer's commands are not allowed.
         let start = if self.pass.is_none() { self.start_clock(state) } else { None };
         Some(OpenLaunch { row, groups, start })

@@ -35,7 +35,7 @@ use crate::saving::OutputFolder;
 use crate::worker::Launcher;
 use crate::{Result, files};
 
-/// Where lifted dispatches go without `--save`.
+/// Where lifted calls go without `--save`.
 const DEFAULT_FOLDER: &str = "captured";
 
 /// All that is known about one captured program and its child processes.

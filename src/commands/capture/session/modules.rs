@@ -33,6 +33,10 @@ pub fn stage_of(given: &protocol::StageDescription) -> Option<Stage> {
     vulkan::stages(vk::ShaderStageFlags::from_raw(given.stage)).next()
 }
 
+pub fn is_compute(description: &protocol::PipelineDescription) -> bool {
+    description.stages.first().and_then(stage_of) == Some(Stage::Compute)
+}
+
 impl ModuleStore {
     pub fn new(folder: &Path) -> Self {
         Self { folder: folder.into(), digests: IndexSet::new() }

@@ -1,7 +1,7 @@
 //! Turns what the layer reported and counted into the rows of the [`Capture`] record.
 
 use super::counters::count;
-use super::modules::stage_of;
+use super::modules::{is_compute, stage_of};
 use super::observations::Observations;
 use super::passes;
 use super::rows::PipelineRow;
@@ -111,8 +111,7 @@ fn add_pipelines(record: &mut Capture, observed: &Observations, logs: &DeviceLog
         if calls == 0 {
             cost.total_us = Some(0.0);
         }
-        let is_compute = description.stages.first().and_then(stage_of) == Some(Stage::Compute);
-        let shapes = if is_compute { ledger.shapes(number) } else { Vec::new() };
+        let shapes = if is_compute(description) { ledger.shapes(number) } else { Vec::new() };
 
         // The queue can decide how much shared memory there is, so use the one that most of the calls went to.
         let mut device = device.clone();

@@ -13,6 +13,9 @@ use super::super::tracker::CommandTracker;
 /// A function's name with a NUL after it, and its address.
 pub type Hook = (&'static str, *const ());
 
+/// A struct that the layer does not read.
+pub type Opaque = *const c_void;
+
 /// A `VkAllocationCallbacks` that the layer only passes on.
 pub type Allocator = *const c_void;
 

@@ -1,14 +1,12 @@
 //! The hooks that follow render passes, graphics pipelines and vertex buffers, for lifting draws.
 
-use std::ffi::c_void;
-
 use ash::vk::{self, Buffer, CommandBuffer, Device, QueryPool};
 
 use super::super::lifting::drawing::{BoundRange, DrawingState};
 use super::super::lifting::open_pass::{RenderingAttachments, ResumablePass};
 use super::super::next::HookLevel;
 use super::super::support::{guard, lock, slice};
-use super::call::{Allocator, HookCall, hooks, on_success};
+use super::call::{Allocator, HookCall, Opaque, hooks, on_success};
 use crate::layer::refusal::PassObstacle;
 
 const LEVEL: HookLevel = HookLevel::Lifting;
@@ -88,7 +86,7 @@ hooks! {
         };
     "vkCmdSetRenderingAttachmentLocations" | "vkCmdSetRenderingAttachmentLocationsKHR"
     | "vkCmdSetRenderingInputAttachmentIndices" | "vkCmdSetRenderingInputAttachmentIndicesKHR"
-        (commands: CommandBuffer, info: *const c_void)
+        (commands: CommandBuffer, info: Opaque)
         => |call| draws(call, commands, |drawing| drawing.begin_pass(Err(PassObstacle::Subpasses)));
 
     "vkCmdBeginQuery" (commands: CommandBuffer, pool: QueryPool, query: u32, flags: u32)
@@ -100,13 +98,13 @@ hooks! {
     "vkCmdEndQueryIndexedEXT" (commands: CommandBuffer, pool: QueryPool, query: u32, index: u32)
         => |call| end_query(call, commands, (pool, query));
     "vkCmdBeginConditionalRenderingEXT" | "vkCmdBeginConditionalRendering2EXT"
-        (commands: CommandBuffer, info: *const c_void)
+        (commands: CommandBuffer, info: Opaque)
         => |call| draws(call, commands, |drawing| drawing.is_conditional = true);
     "vkCmdEndConditionalRenderingEXT" (commands: CommandBuffer)
         => |call| draws(call, commands, |drawing| drawing.is_conditional = false);
-    "vkCmdBeginTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+    "vkCmdBeginTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: Opaque)
         => |call| draws(call, commands, |drawing| drawing.has_transform_feedback = true);
-    "vkCmdEndTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+    "vkCmdEndTransformFeedback2EXT" (commands: CommandBuffer, first: u32, count: u32, infos: Opaque)
         => |call| draws(call, commands, |drawing| drawing.has_transform_feedback = false);
     "vkCmdBeginTransformFeedbackEXT"
         (commands: CommandBuffer, first: u32, count: u32, buffers: *const Buffer, offsets: *const u64)
@@ -123,16 +121,16 @@ hooks! {
                 lifting.compute_binds.pipeline = Some(pipeline);
             }
         });
-    "vkCmdBindShadersEXT" (commands: CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: *const c_void)
+    "vkCmdBindShadersEXT" (commands: CommandBuffer, count: u32, stages: *const vk::ShaderStageFlags, shaders: Opaque)
         => |call| call.follow(commands, |_, lifting| {
             lifting.compute_binds.is_incomplete |= slice(stages, count).contains(&vk::ShaderStageFlags::COMPUTE);
         });
     // The layer does not follow buffers that are bound by their addresses, nor an index of restart that is not the greatest.
-    "vkCmdBindVertexBuffers3KHR" (commands: CommandBuffer, first: u32, count: u32, infos: *const c_void)
+    "vkCmdBindVertexBuffers3KHR" (commands: CommandBuffer, first: u32, count: u32, infos: Opaque)
         => |call| draws(call, commands, |drawing| {
             drawing.vertex_buffers.retain(|number, _| !(first..first + count).contains(number));
         });
-    "vkCmdBindIndexBuffer3KHR" (commands: CommandBuffer, info: *const c_void)
+    "vkCmdBindIndexBuffer3KHR" (commands: CommandBuffer, info: Opaque)
         => |call| draws(call, commands, |drawing| drawing.indices = None);
     "vkCmdSetPrimitiveRestartIndexEXT" (commands: CommandBuffer, index: u32)
         => |call| draws(call, commands, |drawing| drawing.indices = None);

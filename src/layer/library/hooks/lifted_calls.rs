@@ -1,7 +1,5 @@
 //! The hooks that record copies around a call that may be lifted.
 
-use std::ffi::c_void;
-
 use ash::vk::{self, Buffer, CommandBuffer};
 
 use super::super::launch::{IndirectInfo, Launch};
@@ -12,11 +10,8 @@ use super::super::next::HookLevel;
 use super::super::recording::Recording;
 use super::super::state::DeviceState;
 use super::super::support::guard;
-use super::call::{HookCall, hooks};
+use super::call::{HookCall, Opaque, hooks};
 use crate::layer::lifting::DrawCounts;
-
-/// A struct that the layer does not read.
-type Unread = *const c_void;
 
 const LEVEL: HookLevel = HookLevel::Lifting;
 
@@ -30,7 +25,7 @@ hooks! {
         => |call| dispatch(call, commands, Launch::Indirect { buffer, offset });
     "vkCmdDispatchIndirect2KHR" (commands: CommandBuffer, info: &IndirectInfo)
         => |call| dispatch(call, commands, Launch::IndirectAt { address: info.address });
-    "vkCmdDispatchTileQCOM" (commands: CommandBuffer, info: Unread)
+    "vkCmdDispatchTileQCOM" (commands: CommandBuffer, info: Opaque)
         => |call| dispatch(call, commands, Launch::Tile);
 
     "vkCmdDraw" (commands: CommandBuffer, vertices: u32, instances: u32, first: u32, first_instance: u32)
@@ -92,12 +87,12 @@ hooks! {
     )
         => |call| draw(call, commands, DrawCommand::Other);
     "vkCmdDrawIndirectByteCount2EXT" (
-        commands: CommandBuffer, instances: u32, first_instance: u32, counts: Unread, counter_offset: u32, stride: u32
+        commands: CommandBuffer, instances: u32, first_instance: u32, counts: Opaque, counter_offset: u32, stride: u32
     )
         => |call| draw(call, commands, DrawCommand::Other);
     "vkCmdDrawIndirect2KHR" | "vkCmdDrawIndexedIndirect2KHR" | "vkCmdDrawIndirectCount2KHR"
     | "vkCmdDrawIndexedIndirectCount2KHR" | "vkCmdDrawMeshTasksIndirect2EXT"
-    | "vkCmdDrawMeshTasksIndirectCount2EXT" (commands: CommandBuffer, info: Unread)
+    | "vkCmdDrawMeshTasksIndirectCount2EXT" (commands: CommandBuffer, info: Opaque)
         => |call| draw(call, commands, DrawCommand::Other);
 }
 

@@ -1,6 +1,6 @@
 //! The hooks that every capture has. They follow pipelines, command buffers and queues, to count and time calls.
 
-use std::ffi::{c_char, c_void};
+use std::ffi::c_char;
 use std::sync::Arc;
 
 use ash::vk::{self, Buffer, CommandBuffer, Device, Queue};
@@ -12,13 +12,10 @@ use super::super::state::DeviceState;
 use super::super::support::{guard, lock, slice, text};
 use super::super::tracker::CommandTracker;
 use super::super::{chain, link};
-use super::call::{Allocator, HookCall, hooks, object_type};
+use super::call::{Allocator, HookCall, Opaque, hooks, object_type};
 use crate::layer::events::{DeviceEvent, LabelPlace};
 
 const LEVEL: HookLevel = HookLevel::Timing;
-
-/// A struct that the layer does not read.
-type Opaque = *const c_void;
 
 hooks! {
     "vkCreateShaderModule" (

@@ -29,7 +29,7 @@ pub unsafe fn before_dispatch(
     let order = row.lift.as_ref()?;
     let is_reusable = is_reusable(recording);
     let lifting = recording.lifting.get_or_insert_default();
-    let size = if let Launch::Groups { counts, .. } = launch { counts } else { [0; 3] };
+    let size = launch.groups().unwrap_or_default();
     let candidate = lifting
         .candidates
         .add(&state.memory_pool, row.number, order, size, is_reusable)?;

@@ -96,7 +96,7 @@ impl LiftCandidates {
             Likelihood::Likely => true,
         };
         let has_room = may_be_wanted || memory.has_spare_room();
-        let claim = if has_room { SizeClaim::take(row, size, order.sizes) } else { None };
+        let claim = if order.sizes > 0 && has_room { SizeClaim::take(row, size, order.sizes) } else { None };
         (may_be_wanted || claim.is_some()).then_some(CandidateCall { position, claim })
     }
 

@@ -32,8 +32,9 @@ use self::choice::{DISPATCH_SIZES, DRAW_SIZES, FIRST_DRAWS, HeldCalls};
 use self::file::{FinishedCall, LiftedFiles};
 use self::layout::LiftLayout;
 use self::refusal::LiftRefusal;
-use self::shaders::{LiftedStages, is_compute};
+use self::shaders::LiftedStages;
 use self::wanted::{WantedCalls, WhichCall};
+use super::modules::is_compute;
 use super::observations::Observations;
 use super::save;
 use super::writing::FileNames;
@@ -191,17 +192,14 @@ impl Lifter {
     /// Writes a call's bench file, and notes the outcome.
     fn lift(&mut self, observed: &Observations, call: FinishedCall, which: WhichCall) {
         let key = (call.description.row, which);
-        let unlifted = Lifted { name: call.name.into(), call: call.number, ..Lifted::default() };
-        let lifted = match self.write(observed, call, which) {
-            Ok(written) => Lifted { name: unlifted.name, call: call.number, ..written },
-            Err(refusal) => {
-                if matches!(refusal, LiftRefusal::Unwritable(_)) {
-                    self.unwritten.insert(key);
-                }
-                Lifted { reason: Some(refusal.to_string()), ..unlifted }
+        let outcome = self.write(observed, call, which).unwrap_or_else(|refusal| {
+            if matches!(refusal, LiftRefusal::Unwritable(_)) {
+                self.unwritten.insert(key);
             }
-        };
-        self.done.insert(key, lifted);
+            Lifted { reason: Some(refusal.to_string()), ..Lifted::default() }
+        });
+        self.done
+            .insert(key, Lifted { name: call.name.into(), call: call.number, ..outcome });
     }
 
     /// Writes a lift's files. Returns the path of its bench file, the command that times it, and its notices.

@@ -7,7 +7,6 @@ use super::super::observations::Observations;
 use super::super::rows::PipelineRow;
 use super::Lifter;
 use super::file::FinishedCall;
-use super::shaders::is_compute;
 use super::wanted::WhichCall;
 use crate::layer::protocol::Counter;
 use crate::results::{CallShape, Capture, Lifted, Problem};
@@ -40,7 +39,7 @@ impl Lifter {
                 }
 
                 let lifted = self.done.remove(&(number, which)).unwrap_or_else(|| {
-                    let reason = self.why_no_data_arrived(counters, &row, call);
+                    let reason = self.why_no_data_arrived(counters, number, call);
                     Lifted { name: name.into(), call, reason: Some(reason), ..Lifted::default() }
                 });
                 if let Some(reason) = &lifted.reason
@@ -80,21 +79,18 @@ impl Lifter {
     }
 
     /// Explains why the layer sent no data for a wanted call. The text completes "not lifted, since …".
-    fn why_no_data_arrived(&self, counters: &[u64], row: &PipelineRow, call: u64) -> String {
-        let submitted = count(counters, row.number, Counter::Calls);
-        let too_late = "it was recorded before anything showed that it would be that call";
+    fn why_no_data_arrived(&self, counters: &[u64], row: u32, call: u64) -> String {
+        let submitted = count(counters, row, Counter::Calls);
         if submitted == 0 {
             "it never ran".into()
         } else if submitted < call {
             format!("its last call was number {submitted}")
-        } else if let Some(refusal) = self.refusals.get(&row.number) {
+        } else if let Some(refusal) = self.refusals.get(&row) {
             refusal.to_string()
-        } else if !is_compute(row.description) {
-            format!("the program ended before it was seen to finish, or {too_late}; try an earlier one")
-        } else if count(counters, row.number, Counter::Timed) < call {
+        } else if count(counters, row, Counter::Timed) < call {
             "the program ended before it was seen to finish".into()
         } else {
-            format!("{too_late}; try an earlier one")
+            "it was recorded before anything showed that it would be that call; try an earlier one".into()
         }
     }
 

@@ -7,7 +7,7 @@ use spirv::Capability;
 use super::super::modules::{CapturedShader, stage_of};
 use super::super::observations::Observations;
 use super::refusal::LiftRefusal;
-use crate::layer::protocol::{PipelineDescription, StageDescription};
+use crate::layer::protocol::StageDescription;
 use crate::plan::Stage;
 use crate::plan::reflection::Descriptor;
 
@@ -19,10 +19,6 @@ pub struct LiftedStage<'a> {
 
 /// A compute shader, or a vertex shader and any fragment shader after it.
 pub struct LiftedStages<'a>(pub Vec<LiftedStage<'a>>);
-
-pub fn is_compute(description: &PipelineDescription) -> bool {
-    description.stages.first().and_then(stage_of) == Some(Stage::Compute)
-}
 
 impl LiftedStage<'_> {
     pub fn kind(&self) -> Stage {
